@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.20)
+project(mdvpose_ros)
+
+find_package(ament_cmake REQUIRED)
+find_package(ament_cmake_python REQUIRED)
+find_package(rosidl_default_generators REQUIRED)
+find_package(geometry_msgs REQUIRED)
+find_package(std_msgs REQUIRED)
+
+rosidl_generate_interfaces(${PROJECT_NAME}
+  msg/Keypoints.msg msg/Tick.msg msg/Skeletons.msg
+  DEPENDENCIES geometry_msgs std_msgs)
+
+# The message generator has installed a Python package of this name already, so the code joins it.
+ament_get_python_install_dir(python_dir)
+install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME}
+  PATTERN __pycache__ EXCLUDE
+  PATTERN "*.pyc" EXCLUDE
+  PATTERN "*/${PROJECT_NAME}/__init__.py" EXCLUDE)
+
+# The executables run in the venv that is active now, wherever they are started from later.
+if(DEFINED ENV{VIRTUAL_ENV})
+  set(interpreter "$ENV{VIRTUAL_ENV}/bin/python3")
+else()
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  set(interpreter "${Python3_EXECUTABLE}")
+endif()
+message(STATUS "mdvpose_ros runs in ${interpreter}")
+foreach(program mdvpose camera synchronizer lifter player webcam)
+  if(program STREQUAL "mdvpose")
+    set(arguments "")
+  else()
+    set(arguments "node ${program}")
+  endif()
+  configure_file(cmake/program.in programs/${program} @ONLY)
+  install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/${program} DESTINATION lib/${PROJECT_NAME})
+endforeach()
+install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/mdvpose DESTINATION bin)
+
+install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
+
+ament_export_dependencies(rosidl_default_runtime)
+ament_package()

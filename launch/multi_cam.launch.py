@@ -1,0 +1,83 @@
+"""Start the graph that a rig file describes, one process per node. Without a rig, play the demo."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from ament_index_python.packages import get_package_prefix
+from launch import LaunchContext, LaunchDescription
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
+from launch.conditions import IfCondition
+from launch.substitutions import LaunchConfiguration
+from launch_ros.actions import Node
+from launch_ros.parameter_descriptions import ParameterValue
+
+PACKAGE = "mdvpose_ros"
+ARGUMENTS = {
+    "rig": ("", "A rig file. Empty plays the demo."),
+    "rviz": ("true", "Open RViz."),
+    "device": ("", "auto, cpu, cuda or cuda:N, in place of the rig's."),
+    "use_sim_time": ("false", "Follow /clock."),
+}
+
+
+def plan(prefix: Path, context: LaunchContext) -> list[dict[str, Any]]:
+    """Ask the package, which runs in its own venv: `ros2` cannot import its dependencies."""
+    command = [str(prefix / "lib" / PACKAGE / "mdvpose"), "plan"]
+    command += [f"--device={LaunchConfiguration('device').perform(context)}"]
+    if IfCondition(LaunchConfiguration("use_sim_time")).evaluate(context):
+        command.append("--sim-time")
+    if rig := LaunchConfiguration("rig").perform(context):
+        command += ["--", rig]
+    result = subprocess.run(command, stdout=subprocess.PIPE, text=True)
+    if result.returncode:  # it has named the cause
+        raise SystemExit(result.returncode)
+    return json.loads(result.stdout)
+
+
+def typed(value: Any) -> ParameterValue:
+    """With its type stated, so that a camera named `on` stays text."""
+    kind = list[type(value[0])] if isinstance(value, list) else type(value)
+    return ParameterValue(value, value_type=kind)
+
+
+def nodes(context: LaunchContext) -> list[Any]:
+    prefix = Path(get_package_prefix(PACKAGE))
+    specs = plan(prefix, context)
+    actions: list[Any] = [
+        Node(
+            package=PACKAGE,
+            executable=spec["executable"],
+            namespace=spec["namespace"],
+            name=spec["name"],
+            parameters=[{key: typed(value) for key, value in spec["parameters"].items()}],
+            output="screen",
+            # A lost camera leaves the others at work. Without any other node there is no output.
+            on_exit=None if spec["executable"] in ("camera", "webcam") else Shutdown(),
+        )
+        for spec in specs
+    ]
+    if IfCondition(LaunchConfiguration("rviz")).evaluate(context):
+        if shutil.which("rviz2") and (os.getenv("DISPLAY") or os.getenv("WAYLAND_DISPLAY")):
+            config = prefix / "share" / PACKAGE / "config" / "mdvpose.rviz"
+            clock = {"use_sim_time": specs[0]["parameters"]["use_sim_time"]}
+            arguments = ["-d", str(config)]
+            actions.append(
+                Node(package="rviz2", executable="rviz2", arguments=arguments, parameters=[clock])
+            )
+        else:
+            actions.append(LogInfo(msg="RViz needs rviz2 and a display; going on without it"))
+    return actions
+
+
+def generate_launch_description() -> LaunchDescription:
+    arguments = [
+        DeclareLaunchArgument(name, default_value=default, description=meaning)
+        for name, (default, meaning) in ARGUMENTS.items()
+    ]
+    return LaunchDescription([*arguments, OpaqueFunction(function=nodes)])

@@ -1,0 +1,88 @@
+"""The command line. Each subcommand's module is imported only when it runs, to keep help quick."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from mdvpose_ros.errors import InputError
+
+ROS_MODULES = ("rclpy", "cv_bridge", "tf2_msgs", "mdvpose_ros.msg")
+TRAINING_MODULES = ("matplotlib", "h5py")
+
+
+def parser() -> argparse.ArgumentParser:
+    root = argparse.ArgumentParser(
+        prog="mdvpose", description="3D human pose from cameras that move."
+    )
+    commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str) -> Callable[..., object]:
+        add = commands.add_parser(name, help=summary, description=summary).add_argument
+        add("--device", help="auto (the default), cpu, cuda or cuda:N")
+        return add
+
+    add = command("run", "Start a rig's nodes in one process. Needs ROS 2, but not launch.")
+    add("rig", type=Path, help="a rig file: see docs/rig.md")
+    add("--sim-time", action="store_true", help="follow /clock")
+
+    add = command("demo", "Play four real cameras through the nodes, and write a video.")
+    add("--uncalibrated", action="store_true", help="withhold the cameras' calibration")
+    add("--speed", default=0.4, help="of playback (default: 0.4, for two cores)")
+    add("-o", "--output", type=Path, help="default: demo.mp4 or demo-uncalibrated.mp4")
+
+    add = command("plan", "Check a rig, fetch its model, and print its nodes as JSON.")
+    add("rig", type=Path, nargs="?", help="a rig file (default: the demo's)")
+    add("--sim-time", action="store_true", help="follow /clock")
+
+    add = command("process", "Turn a keypoint stream into a skeleton stream. Needs no ROS.")
+    add("input", type=Path, help="keypoints, .jsonl or .jsonl.gz")
+    add("-o", "--output", type=Path, required=True, help="skeletons, .jsonl or .jsonl.gz")
+    add("--rate", help="ticks a second (default: 30)")
+    add("--max-wait", help="seconds that a tick waits for frames (default: 0.05)")
+    add("--world-frame", help="the world that camera poses must be in (default: map)")
+    add("--weights", help="lifter weights (default: the shipped ones)")
+    add("--convention", help="for a MotionBERT or MDVPose checkpoint: see docs/models.md")
+    add("--threads", help="for the lifter on the CPU (default: 1)")
+
+    add = command("train", "Train or fine-tune a lifter. Run it again to resume.")
+    add("config", type=Path, help="a training description, such as config/train/streaming.yaml")
+    add("--data", help="the data's folder or file, in place of data.path")
+    add("--weights", help="the weights to fine-tune, in place of the description's")
+    add("-o", "--output", type=Path, help="folder for the results (default: runs/CONFIG)")
+
+    node = commands.add_parser("node")  # what the installed executables call
+    node.add_argument("executable")
+    node.add_argument("ros_arguments", nargs=argparse.REMAINDER)
+    return root
+
+
+def guarded(action: Callable[[], object]) -> int:
+    """Run `action` and give an exit status. What a user can mend is told in one line."""
+    try:
+        action()
+    except KeyboardInterrupt:
+        return 130
+    except (InputError, OSError) as error:
+        cause = str(error)
+    except ModuleNotFoundError as error:
+        cause = f"{error.name} is not installed for {sys.executable}; "
+        if error.name in ROS_MODULES:
+            cause += "source ROS 2 and the built workspace, or use ./dev exec"
+        elif error.name in TRAINING_MODULES:
+            cause += "training needs: pip install '.[train]'"
+        else:
+            cause += "follow the README's install lines, and build with the venv active"
+    else:
+        return 0
+    print(f"mdvpose: {cause}", file=sys.stderr)
+    return 1
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    arguments = parser().parse_args(argv)
+    module = f"mdvpose_ros.cli.{arguments.command}"
+    return guarded(lambda: importlib.import_module(module).main(arguments))

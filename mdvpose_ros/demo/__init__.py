@@ -1,0 +1,1 @@
+"""The demo: real footage, its rig, and a video of the result."""

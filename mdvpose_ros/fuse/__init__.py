@@ -1,0 +1,1 @@
+"""From many views to one track per person."""

@@ -1,0 +1,35 @@
+"""An upright frame under a camera of unknown pose, judged from the people that it sees."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from mdvpose_ros.arrays import Array
+from mdvpose_ros.geometry.rotations import rigid, unit
+
+ANKLES, THORAX = [3, 6], 8
+ANKLE_HEIGHT = 0.08
+MEMORY = 90  # ticks
+
+
+class Horizon:
+    def __init__(self) -> None:
+        self._up, self._feet, self._ticks = np.array([0.0, -1, 0]), np.array([0.0, 1.5, 0]), 0
+
+    def update(self, bodies: Array) -> None:
+        """Learn from bodies (N, 17, 3) in the optical frame. Those who lie down are no guide."""
+        axes = unit(bodies[:, THORAX] - bodies[:, ANKLES].mean(1))
+        standing = axes[:, 1] < -0.4
+        if standing.any():
+            self._ticks += 1
+            gain = 1 / min(self._ticks, MEMORY)
+            ankles = bodies[standing][:, ANKLES]
+            lower = ankles[np.arange(len(ankles)), (ankles @ self._up).argmin(1)]
+            self._up = unit(self._up + gain * (axes[standing].mean(0) - self._up))
+            self._feet += gain * (lower.mean(0) - ANKLE_HEIGHT * self._up - self._feet)
+
+    def root_from_camera(self) -> Array:
+        """The root is on the ground below the camera, with x ahead and z up."""
+        ahead = unit(np.cross(self._up, [1, 0, 0]))
+        axes = np.array([ahead, np.cross(self._up, ahead), self._up])
+        return rigid(axes, np.array([0, 0, -self._feet @ self._up]))

@@ -1,0 +1,37 @@
+"""What the pipeline gives each tick."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from mdvpose_ros.arrays import Array
+
+ROOT = "mdvpose"
+
+
+def camera_frame(camera: str) -> str:
+    """Our name for a camera's optical frame."""
+    return f"{ROOT}/{camera}"
+
+
+@dataclass(frozen=True, eq=False)
+class Skeleton:
+    id: int  # never reused
+    frame: str  # the world's, or else a `camera_frame`
+    joints: Array  # (17, 3) metres
+    covariance: Array  # (17, 3, 3)
+    views: tuple[str, ...]  # the cameras that contributed
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    stamp: int
+    people: tuple[Skeleton, ...]
+    cameras: tuple[str, ...]  # those that are alive
+    world: str | None  # the frame that the root is fixed in, if a camera has a pose
+    root_from: dict[str, Array]  # (4, 4) for each frame that can be placed in the root
+
+    def in_root(self, person: Skeleton) -> Array | None:
+        """A person's joints in the root frame, or None if they are unplaced."""
+        matrix = self.root_from.get(person.frame)
+        return None if matrix is None else person.joints @ matrix[:3, :3].T + matrix[:3, 3]

@@ -1,0 +1,179 @@
+"""Follows people within each camera's image. One such 2D track is a view."""
+
+from __future__ import annotations
+
+import itertools
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mdvpose_ros.arrays import Array
+from mdvpose_ros.frame import SECOND, CameraPose, Frame
+from mdvpose_ros.geometry.camera import Intrinsics
+from mdvpose_ros.lift.features import face_person
+from mdvpose_ros.lift.lifter import Sightings
+from mdvpose_ros.lift.sequences import MIN_KEYPOINTS
+from mdvpose_ros.skeleton import to_coco
+
+COAST = 3 * SECOND // 10  # an unseen person is published for this long
+REMEMBER = 2 * SECOND  # and can be picked up again for this long
+MIN_SPREAD_PIXELS = 2.0
+GATE = 0.7  # mean distance of keypoints from their prediction, in spreads
+GATE_GROWTH = 2.5  # spreads per second unseen
+
+
+@dataclass(eq=False)
+class Camera:
+    name: str
+    stamp: int  # of its last frame
+    heard: int = 0  # the tick that brought it
+    pose: CameraPose | None = None  # only if it is in our world
+    calibrated: bool = False
+    interval: float = 0  # usual nanoseconds between frames
+    views: list[View] = field(default_factory=list)
+
+    @property
+    def patience(self) -> float:
+        """How long its views last unseen. A slow camera's must last until its next frame."""
+        return max(COAST, 1.5 * self.interval)
+
+
+@dataclass(eq=False)
+class View:
+    key: int
+    camera: Camera
+    rays: Array  # (17, 3), along the world's axes if posed, so that turning does not move them
+    scores: Array
+    spread: float  # radians
+    stamp: int
+    heard: int
+    pose: CameraPose | None  # the camera's, at `stamp`
+    velocity: Array = field(default_factory=lambda: np.zeros(3))  # of the rays, per second
+    frames: int = 1
+
+
+class ViewTracker:
+    def __init__(self, world: str) -> None:
+        self.cameras: dict[str, Camera] = {}
+        self.dropped: Counter[str] = Counter()
+        self._world = world
+        self._keys = itertools.count()
+
+    def update(self, frames: Sequence[Frame], now: int) -> Iterator[Sightings]:
+        """Match frames to views. Gives the lifter's input, with one frame per camera at a time."""
+        rounds: list[list[Sightings]] = []
+        turn: Counter[str] = Counter()
+        for frame in frames:
+            if sightings := self._match(frame, now):
+                if turn[frame.camera] == len(rounds):
+                    rounds.append([])
+                rounds[turn[frame.camera]].append(sightings)
+                turn[frame.camera] += 1
+        return map(Sightings.joined, rounds)
+
+    def active(self, now: int) -> list[View]:
+        return [
+            view
+            for camera in self.cameras.values()
+            for view in camera.views
+            if now - view.heard <= camera.patience
+        ]
+
+    def expire(self, now: int) -> list[int]:
+        """End old views and give their keys. In the world, people are found again in 3D."""
+        ended = []
+        for camera in list(self.cameras.values()):
+            limit = camera.patience if camera.pose else REMEMBER
+            ended += [view.key for view in camera.views if not 0 <= now - view.heard <= limit]
+            camera.views = [view for view in camera.views if 0 <= now - view.heard <= limit]
+            if not 0 <= now - camera.heard <= REMEMBER:
+                del self.cameras[camera.name]
+        return ended
+
+    def _match(self, frame: Frame, now: int) -> Sightings | None:
+        camera = self.cameras.get(frame.camera)
+        if camera is None:
+            camera = self.cameras[frame.camera] = Camera(frame.camera, frame.stamp)
+        elif frame.stamp <= camera.stamp:
+            self.dropped["stamp is repeated or out of order"] += 1
+            return None
+        else:
+            gap = min(frame.stamp - camera.stamp, SECOND)
+            camera.interval += (gap - camera.interval) * (0.1 if camera.interval else 1)
+        # Without intrinsics a pose gives no true rays, and would place people confidently wrong.
+        usable = frame.pose and frame.pose.world == self._world and frame.intrinsics
+        if frame.pose and not usable:
+            why = "is in another world" if frame.intrinsics else "came without intrinsics"
+            self.dropped[f"camera pose {why}"] += 1
+        camera.stamp, camera.heard, camera.calibrated = frame.stamp, now, bool(frame.intrinsics)
+        camera.pose = frame.pose if usable else None
+
+        keypoints = self._usable(frame)
+        if not (count := len(keypoints)):
+            return None
+        pixels, scores = keypoints[..., :2], keypoints[..., 2]
+        rays = (frame.intrinsics or Intrinsics.guess(frame.size)).rays(pixels)
+        spread = face_person(rays, scores)[1][:, 0]
+        turned = camera.pose.world_from_camera[:3, :3] if camera.pose else np.eye(3)
+        views = self._assign(camera, rays @ turned.T, scores, spread)
+        return Sightings(
+            tracks=np.array([view.key for view in views]),
+            stamps=np.full(count, frame.stamp),
+            pixels=pixels,
+            size=np.tile(frame.size, (count, 1)),
+            rays=rays,
+            scores=scores,
+            calibrated=np.full(count, camera.calibrated),
+            up=np.tile(turned[2] * bool(camera.pose), (count, 1)),
+        )
+
+    def _usable(self, frame: Frame) -> Array:
+        """The detections that can be lifted, left to right so that their order has no effect."""
+        keypoints = to_coco(np.asarray(frame.people, float), frame.layout)
+        size = np.array(frame.size)
+        keypoints[(np.abs(keypoints[..., :2] - size / 2) > 1.5 * size).any(-1)] = 0
+        seen = keypoints[..., 2:] > 0
+        count = seen.sum(1)
+        middle = keypoints[..., :2].sum(1) / np.maximum(count, 1)
+        extent = (np.abs(keypoints[..., :2] - middle[:, None]) * seen).max((1, 2), initial=0)
+        usable = (count[:, 0] >= MIN_KEYPOINTS) & (extent >= MIN_SPREAD_PIXELS)
+        if not usable.all():
+            self.dropped["detection has too few keypoints or no size"] += int((~usable).sum())
+        return keypoints[usable][np.lexsort(middle[usable].T[::-1])]
+
+    def _assign(self, camera: Camera, rays: Array, scores: Array, spread: Array) -> list[View]:
+        old = [view for view in camera.views if bool(view.pose) == bool(camera.pose)]
+        found: dict[int, View] = {}
+        if old:
+            seconds = np.array([camera.stamp - view.stamp for view in old]) / SECOND
+            moved = np.array([view.velocity for view in old]) * seconds[:, None]
+            offset = rays - (np.array([view.rays for view in old]) + moved[:, None])[:, None]
+            weight = np.array([view.scores for view in old])[:, None] * scores
+            total = weight.sum(-1) + 1e-9
+            size = np.maximum(np.array([[view.spread] for view in old]), spread)
+            distance = np.linalg.norm(offset, axis=-1) / size[..., None]
+            # The root keeps a few wild keypoints from deciding.
+            cost = ((np.sqrt(distance) * weight).sum(-1) / total) ** 2
+            gate = GATE + GATE_GROWTH * np.minimum(seconds, 0.5)[:, None]
+            allowed = (cost < gate) & ((weight > 0).sum(-1) >= 2)
+            cost = np.where(allowed, cost + np.minimum(seconds, 0.5)[:, None], 4)
+            for row, column in zip(*linear_sum_assignment(cost), strict=True):
+                if allowed[row, column]:
+                    view = found[column] = old[row]
+                    shift = weight[row, column] @ offset[row, column] / total[row, column]
+                    lag = min(0.25, 0.03 * view.frames)
+                    view.velocity = view.velocity + shift / (seconds[row] + lag)
+                    view.frames += 1
+        for index in range(len(rays)):
+            state = (rays[index], scores[index], spread[index], camera.stamp, camera.heard)
+            if index in found:
+                view = found[index]
+                view.rays, view.scores, view.spread, view.stamp, view.heard = state
+                view.pose = camera.pose
+            else:
+                found[index] = View(next(self._keys), camera, *state, camera.pose)
+                camera.views.append(found[index])
+        return [found[index] for index in range(len(rays))]

@@ -1,0 +1,1 @@
+"""Cameras, rotations, Procrustes alignment and transform trees."""

@@ -1,0 +1,133 @@
+"""Keypoint streams in and skeleton streams out: JSON Lines, gzipped if the name ends in `.gz`."""
+
+from __future__ import annotations
+
+import difflib
+import gzip
+import io
+import json
+import zlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from mdvpose_ros.arrays import Array
+from mdvpose_ros.errors import InputError
+from mdvpose_ros.frame import SECOND, CameraPose, Frame
+from mdvpose_ros.fuse.scene import Scene
+from mdvpose_ros.geometry.camera import Intrinsics
+from mdvpose_ros.io.atomic import replacing
+from mdvpose_ros.skeleton import layout_named
+from mdvpose_ros.sync.synchronizer import MAX_AGE
+
+MAX_LINE = 2_000_000  # characters
+REQUIRED = ("camera", "stamp", "size", "layout", "people")
+OPTIONAL = (
+    *("arrival", "K", "distortion_model", "distortion"),
+    *("world_from_camera", "world_frame", "pose_sigma"),
+)
+_KEYS = {key.lower(): key for key in REQUIRED + OPTIONAL}
+
+
+def read_keypoints(path: Path, progress: bool = False) -> Iterator[tuple[Frame, int]]:
+    """Each frame with its time of arrival. A bad line is an error that gives its number."""
+    number, now = 0, 0
+    with (
+        path.open("rb") as raw,
+        tqdm(total=path.stat().st_size, unit="B", unit_scale=True, disable=not progress) as bar,
+    ):
+        binary = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+        lines = io.TextIOWrapper(binary, encoding="utf-8-sig")
+        try:
+            for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE), ""), 1):  # noqa: B007
+                if len(line) == MAX_LINE:
+                    raise InputError(f"longer than the limit of {MAX_LINE} characters")
+                if not line.strip():
+                    continue
+                frame, arrival = parse_line(line)
+                if arrival < now - MAX_AGE:
+                    raise InputError(
+                        f"time goes back by {(now - arrival) / SECOND:.3g} s; "
+                        "sort the lines by arrival, or by stamp if they have none"
+                    )
+                now = max(now, arrival)
+                if raw.seekable():
+                    bar.update(raw.tell() - bar.n)
+                yield frame, now
+        except InputError as error:
+            raise InputError(f"{path}, line {number}: {error}") from None
+        except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
+            raise InputError(f"{path}: not whole UTF-8 text or gzip: {error}") from None
+
+
+def parse_line(line: str) -> tuple[Frame, int]:
+    try:
+        record = json.loads(line)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"not JSON: {error}") from None
+    if not isinstance(record, dict):
+        raise InputError("expected one JSON object on each line")
+    record = {_KEYS.get(k.strip().lower(), k): v for k, v in record.items() if v is not None}
+    for key in REQUIRED:
+        if key not in record:
+            close = difflib.get_close_matches(key, record, 1)
+            raise InputError(f"no {key!r}" + (f"; is {close[0]!r} a typo?" if close else ""))
+    layout, people = str(record["layout"]), _numbers(record, "people")
+    if not people.size:
+        people = np.zeros((0, layout_named(layout)[0], 3))
+    intrinsics = pose = None
+    if "K" in record and (matrix := _numbers(record, "K", 9)).any():  # ROS: all zero is "unknown"
+        model = str(record.get("distortion_model", "")).strip().lower()
+        distortion = _numbers(record, "distortion").ravel() if "distortion" in record else []
+        intrinsics = Intrinsics(matrix.reshape(3, 3), model, np.asarray(distortion, float))
+    if "world_from_camera" in record:
+        sigma = tuple(_numbers(record, "pose_sigma", 2)) if "pose_sigma" in record else ()
+        matrix = _numbers(record, "world_from_camera", 16).reshape(4, 4)
+        pose = CameraPose(matrix, str(record.get("world_frame", "map")).strip(), sigma)
+    width, height = map(int, _numbers(record, "size", 2))
+    camera, stamp = str(record["camera"]).strip(), _time(record, "stamp")
+    frame = Frame(camera, stamp, (width, height), layout, people, intrinsics, pose)
+    return frame, _time(record, "arrival") if "arrival" in record else stamp
+
+
+def _numbers(record: dict[str, Any], key: str, count: int = 0) -> Array:
+    try:
+        numbers = np.array(record[key], float)
+    except (ValueError, TypeError, OverflowError):
+        raise InputError(f"{key} must be numbers, in rows of equal length") from None
+    if count and not (numbers.size == count and np.isfinite(numbers).all()):
+        raise InputError(f"{key} needs {count} finite number{'s' * (count > 1)}")
+    return numbers.ravel() if count else numbers
+
+
+def _time(record: dict[str, Any], key: str) -> int:
+    seconds = _numbers(record, key, 1).item()
+    if not 0 <= seconds < 2**31:
+        raise InputError(f"{key} must be in seconds, from 0 to 2^31, not {seconds:g}")
+    return round(seconds * 1e6) * 1000  # a float holds today's date to about a microsecond
+
+
+def skeleton_line(scene: Scene) -> str:
+    people = [
+        {
+            "id": person.id,
+            "frame": person.frame,
+            "joints": person.joints.round(5).tolist(),
+            "covariance": person.covariance.round(8).tolist(),
+            "views": person.views,
+        }
+        for person in scene.people
+    ]
+    record = {"stamp": scene.stamp / SECOND, "people": people, "cameras": scene.cameras}
+    return json.dumps(record, separators=(",", ":"), allow_nan=False)
+
+
+def write_lines(path: Path, lines: Iterable[str]) -> None:
+    """The file appears only once every line is written."""
+    with replacing(path) as temporary:
+        zipped = path.suffix.lower() == ".gz"
+        with gzip.open(temporary, "wt", 3) if zipped else temporary.open("w") as file:
+            file.writelines(line + "\n" for line in lines)

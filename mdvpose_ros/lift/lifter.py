@@ -1,0 +1,50 @@
+"""The interface of a lifter at run time: frames of 2D tracks in, poses at any time out."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from mdvpose_ros.arrays import Array
+
+
+@dataclass
+class Sightings:
+    """One new frame for each of N different tracks."""
+
+    tracks: Array  # (N,) integer keys
+    stamps: Array  # (N,) integer nanoseconds
+    pixels: Array  # (N, 17, 2) COCO keypoints
+    size: Array  # (N, 2)
+    rays: Array  # (N, 17, 3)
+    scores: Array  # (N, 17)
+    calibrated: Array  # (N,)
+    up: Array  # (N, 3), zero where unknown
+
+    @staticmethod
+    def joined(parts: Sequence[Sightings]) -> Sightings:
+        columns = zip(*(vars(part).values() for part in parts), strict=True)
+        return Sightings(*map(np.concatenate, columns))
+
+
+class Lifted(NamedTuple):
+    """N poses in NumPy, with the fields of `Estimate`."""
+
+    shape: Array
+    sigma: Array
+    centre: Array
+    centre_sigma: Array
+
+
+class Lifter(Protocol):
+    def observe(self, sightings: Sightings) -> None:
+        """Add frames. A track begins with its first frame, and its stamps must rise."""
+
+    def query(self, tracks: Sequence[int], stamps: Array) -> Lifted:
+        """The poses of known tracks at `stamps` (N,) in nanoseconds."""
+
+    def forget(self, tracks: Sequence[int]) -> None:
+        """Free what is kept for tracks that have ended."""

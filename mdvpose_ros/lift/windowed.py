@@ -1,0 +1,92 @@
+"""Runs the DSTformer live, on a sliding window that is resampled from real stamps."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+
+from mdvpose_ros.arrays import Array
+from mdvpose_ros.geometry.rotations import unit
+from mdvpose_ros.lift.lifter import Lifted, Sightings
+from mdvpose_ros.lift.resampling import resample
+from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.windowed_network import WindowedNetwork
+
+LIMB_SPEED = 1.0  # m/s: it cannot predict, so its last pose is held and doubted at this rate
+CHUNK = 8  # windows at once, which bounds memory
+
+
+class _Seen(NamedTuple):
+    stamp: int
+    points: Array  # (17, 5) pixels and rays
+    scores: Array
+    size: Array
+
+
+class WindowedLifter:
+    def __init__(self, network: WindowedNetwork, device: torch.device) -> None:
+        self._network = network.to(device).eval()
+        self._grid = np.arange(1 - network.config.window, 1) / network.config.rate
+        self._frames: dict[int, deque[_Seen]] = {}
+        self._lifted: dict[int, Lifted] = {}  # over the grid, until the track's next frame
+
+    def observe(self, sightings: Sightings) -> None:
+        points = np.concatenate([sightings.pixels, sightings.rays], -1)
+        for row, key in enumerate(sightings.tracks.tolist()):
+            frames, stamp = self._frames.setdefault(key, deque()), int(sightings.stamps[row])
+            frames.append(_Seen(stamp, points[row], sightings.scores[row], sightings.size[row]))
+            while len(frames) > 1 and (frames[1].stamp - stamp) * 1e-9 < self._grid[0]:
+                frames.popleft()
+            self._lifted.pop(key, None)
+
+    def query(self, tracks: Sequence[int], stamps: Array) -> Lifted:
+        stale = [key for key in dict.fromkeys(tracks) if key not in self._lifted]
+        for start in range(0, len(stale), CHUNK):
+            self._lift(stale[start : start + CHUNK])
+        poses = []
+        for key, stamp in zip(tracks, stamps.tolist(), strict=True):
+            lead = (stamp - self._frames[key][-1].stamp) * 1e-9
+            position = np.interp(lead, self._grid, np.arange(len(self._grid)))
+            weights = np.maximum(1 - np.abs(np.arange(len(self._grid)) - position), 0)
+            pose = Lifted(*(np.tensordot(weights, part, 1) for part in self._lifted[key]))
+            doubt = LIMB_SPEED * max(lead, 0)
+            centre_sigma = pose.centre_sigma + np.array([doubt, 0])
+            poses.append(pose._replace(sigma=pose.sigma + doubt, centre_sigma=centre_sigma))
+        return Lifted(*map(np.array, zip(*poses, strict=True)))
+
+    def forget(self, tracks: Sequence[int]) -> None:
+        for key in tracks:
+            del self._frames[key]
+            self._lifted.pop(key, None)
+
+    @torch.inference_mode()
+    def _lift(self, keys: list[int]) -> None:
+        windows = [self._window(self._frames[key]) for key in keys]
+        points, scores = map(np.array, zip(*windows, strict=True))
+        times = np.tile(self._grid, (len(keys), 1))
+        sequences = Sequences(
+            pixels=points[..., :2],
+            size=np.array([self._frames[key][-1].size for key in keys]),
+            rays=unit(points[..., 2:]),
+            scores=scores,
+            times=times,
+            calibrated=np.zeros(len(keys), bool),
+            up=np.zeros((*times.shape, 3)),
+            queries=times,
+            newest=np.tile(np.arange(len(self._grid)), (len(keys), 1)),
+        )
+        parts = [part.double().cpu().numpy() for part in self._network(sequences)]
+        for row, key in enumerate(keys):
+            self._lifted[key] = Lifted(*(part[row] for part in parts))
+
+    def _window(self, frames: deque[_Seen]) -> tuple[Array, Array]:
+        stamps, points, scores, _ = map(np.array, zip(*frames, strict=True))
+        points, scores = resample((stamps - stamps[-1]) * 1e-9, points, scores, self._grid)
+        # An empty frame has no place in the image, so it repeats the next one that has.
+        filled = np.flatnonzero((scores > 0).sum(-1) >= MIN_KEYPOINTS)
+        source = filled[np.searchsorted(filled, np.arange(len(scores)))]
+        return points[source], scores[source]

@@ -1,0 +1,99 @@
+"""The camera node: images in, keypoints out."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+import cv2
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import Image
+
+from mdvpose_ros.detect.detector import Detector
+from mdvpose_ros.errors import InputError
+from mdvpose_ros.frame import Frame
+from mdvpose_ros.msg import Keypoints
+from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
+from mdvpose_ros.nodes.calibration import Calibration
+from mdvpose_ros.nodes.images import ImageDecoder
+from mdvpose_ros.nodes.messages import from_frame, stamp_of
+from mdvpose_ros.settings import CameraNodeSettings
+
+CHECK_S, SILENCE_S = 0.5, 10.0
+
+
+class CameraNode(BaseNode):
+    """Callbacks keep only the newest image. A worker detects, so tf is never kept waiting."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__("camera", **options)
+        self._settings = settings = self.read_settings(CameraNodeSettings)
+        cv2.setNumThreads(1)
+        self._decode = ImageDecoder()
+        self._detect = Detector(settings.model_folder, settings.max_people)
+        self._topic = settings.topic or "image"
+        self._resolved = self.resolve_topic_name(self._topic)
+        self._calibration = Calibration(self, settings, self._resolved)
+        self._publisher = self.create_publisher(Keypoints, "keypoints", KEYPOINTS_QOS)
+        self._newest: Image | None = None
+        self._arrived, self._stopping, self._silence = threading.Condition(), False, 0
+        self._subscription: Any = None
+        self._subscribe(ReliabilityPolicy.BEST_EFFORT)
+        self.create_timer(CHECK_S, self._supervise, clock=self.steady_clock)
+        self._pool = ThreadPoolExecutor(1)
+        self._worker = self._pool.submit(self._work)
+
+    def destroy_node(self) -> None:
+        with self._arrived:
+            self._stopping = True
+            self._arrived.notify()
+        self._pool.shutdown()
+        super().destroy_node()
+
+    def _subscribe(self, reliability: ReliabilityPolicy) -> None:
+        if self._subscription:
+            self.destroy_subscription(self._subscription)
+        qos = QoSProfile(depth=1, reliability=reliability)
+        self._subscription = self.create_subscription(Image, self._topic, self._on_image, qos)
+
+    def _supervise(self) -> None:
+        if self._worker.done():
+            self._worker.result()  # its exception ends the node
+        # Large images lose fragments under best effort, so be reliable wherever the publisher is.
+        offered = {
+            p.qos_profile.reliability for p in self.get_publishers_info_by_topic(self._resolved)
+        }
+        reliable = offered == {ReliabilityPolicy.RELIABLE}
+        wanted = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        if offered and wanted != self._subscription.qos_profile.reliability:
+            self._subscribe(wanted)
+        self._silence += 1
+        if self._silence == SILENCE_S / CHECK_S:
+            self.get_logger().warning(f"no image on {self._resolved} for {SILENCE_S:g} s; waiting")
+
+    def _on_image(self, image: Image) -> None:
+        self._silence = 0
+        with self._arrived:
+            if self._newest is not None:  # normal for a fast camera, so there is no warning
+                self.dropped["a newer image came first"] += 1
+            self._newest = image
+            self._arrived.notify()
+
+    def _work(self) -> None:
+        while True:
+            with self._arrived:
+                self._arrived.wait_for(lambda: self._newest is not None or self._stopping)
+                image, self._newest = self._newest, None
+            if image is None or self._stopping:
+                return
+            try:
+                self._publisher.publish(from_frame(self._frame(image), image.header.frame_id))
+            except InputError as error:
+                self.drop(f"{error}; the image is dropped")
+
+    def _frame(self, image: Image) -> Frame:
+        people = self._detect(self._decode(image))
+        size, layout = (image.width, image.height), self._detect.layout
+        known = self._calibration.of(image)
+        return Frame(self._settings.name, stamp_of(image), size, layout, people, *known)

@@ -1,0 +1,110 @@
+"""Each node's parameters. The rig file, the ROS parameters and the docs all follow these."""
+
+from __future__ import annotations
+
+import re
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from mdvpose_ros.lift.conventions import Name
+from mdvpose_ros.schema import FilePath, Schema
+
+
+def _matching(pattern: str, meaning: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(f"{text[:70]!r} is not {meaning}")
+        return text
+
+    return AfterValidator(check)
+
+
+def _flat(rows: Any) -> Any:
+    nested = isinstance(rows, list) and all(isinstance(row, list) for row in rows)
+    return [value for row in rows for value in row] if nested else rows
+
+
+_LOWER = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+_WORD = r"[A-Za-z](_?[A-Za-z0-9])*"
+CameraName = Annotated[
+    str, Field(max_length=48), _matching(_WORD, "a name of letters, digits and _, letter first")
+]
+Topic = Annotated[str, _matching(r"(?!.*__)(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", "a topic name")]
+FrameName = Annotated[str, _matching(r"[^/\s]\S{0,63}", "a tf frame name (no leading /)")]
+Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
+Numbers = Annotated[tuple[float, ...], BeforeValidator(_flat)]
+
+
+class SyncSettings(Schema):
+    rate: float = Field(30.0, ge=0.1, le=1000)
+    max_wait: float = Field(0.05, ge=0, le=1)
+
+
+class LiftSettings(Schema):
+    device: Device = "auto"
+    weights: FilePath = ""
+    convention: Annotated[Name, _LOWER] = "native"
+    world_frame: FrameName = "map"
+    threads: int = Field(1, ge=1, le=256)
+
+
+class CameraSettings(Schema):
+    """What a camera has in the rig file and in its node alike."""
+
+    topic: Topic = ""
+    camera_info: Topic = ""
+    max_people: int = Field(8, ge=1, le=64)
+    K: Numbers = ()
+    size: tuple[int, ...] = ()
+    distortion_model: Annotated[str, _LOWER] = "plumb_bob"
+    distortion: Numbers = ()
+    position: Numbers = ()
+    rpy_degrees: Numbers = ()
+    pose_sigma: Numbers = ()
+
+    @model_validator(mode="after")
+    def _whole_calibration(self) -> CameraSettings:
+        for key, count in {"K": 9, "size": 2, "position": 3, "rpy_degrees": 3}.items():
+            if len(getattr(self, key)) not in (0, count):
+                raise ValueError(f"{key} needs {count} numbers, not {len(getattr(self, key))}")
+        if len(self.pose_sigma) not in (0, 2) or not all(0 <= s < 1e3 for s in self.pose_sigma):
+            raise ValueError("pose_sigma needs 2 numbers from 0 to 1000: metres and radians")
+        needs = {"K": "size", "distortion": "K", "position": "rpy_degrees"}
+        for key, other in (*needs.items(), ("size", "K"), ("rpy_degrees", "position")):
+            if getattr(self, key) and not getattr(self, other):
+                raise ValueError(f"{key} needs {other} too")
+        if min(self.size, default=1) < 1:
+            raise ValueError("size must be the width and height that K was measured at")
+        return self
+
+
+class CameraNodeSettings(CameraSettings):
+    name: CameraName
+    world_frame: FrameName = "map"
+    model_folder: FilePath = ""
+
+
+class Playback(Schema):
+    loop: bool = False
+    speed: float = Field(1.0, gt=0, le=100)
+
+
+class PlayerSettings(Playback):
+    """One entry for each video, and two in `outages`."""
+
+    videos: tuple[FilePath, ...]
+    topics: tuple[Topic, ...]
+    outages: Numbers
+    exit_at_end: bool = False
+
+    @model_validator(mode="after")
+    def _aligned(self) -> PlayerSettings:
+        if not 2 * len(self.videos) == 2 * len(self.topics) == len(self.outages):
+            raise ValueError("each video needs one topic and two numbers in outages")
+        return self
+
+
+class WebcamSettings(Schema):
+    webcam: str
+    topic: Topic = "image"

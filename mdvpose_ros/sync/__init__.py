@@ -1,0 +1,1 @@
+"""From frames that arrive at any time to regular ticks."""

@@ -1,0 +1,1 @@
+"""Data, losses, metrics and the trainer of both lifting networks."""
