@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Iterator
 
+from mdvpose_ros.arrays import Array
+from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.association import Association
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.people import People
@@ -51,3 +54,11 @@ class Pipeline:
         # Place them in the world, where cameras have poses.
         people.locate(lifts, world, now)
         return self._reporter.report(tick, people.visible, cameras, lifts, world)
+
+    def sightings(self, tick: Tick) -> Iterator[tuple[int, Frame, Array]]:
+        """After `step(tick)`: each track's id, with each newest frame and its keypoints there."""
+        frames = {(frame.camera, frame.stamp): frame for frame in tick.frames}
+        for person in self._people.visible:
+            for view in person.seen:
+                if person.id and (frame := frames.get((view.camera.name, view.stamp))):
+                    yield person.id, frame, view.keypoints

@@ -78,7 +78,7 @@ class Rig(settings.Playback, settings.LiftSettings, settings.SyncSettings):
 
 
 def _part(source: Schema, kind: type[Schema]) -> dict[str, Any]:
-    """The fields that `kind` has too. ROS cannot tell the type of an empty one, so it is left out."""
+    """The fields that `kind` has too, less the empty ones, whose type ROS cannot tell."""
     values = source.model_dump(mode="json", include=set(kind.model_fields))
     return {key: value for key, value in values.items() if value not in ("", [])}
 

@@ -85,4 +85,6 @@ class _UniqueKeyLoader(yaml.SafeLoader):
                 if key.value in seen:
                     raise yaml.YAMLError(f"line {key.start_mark.line + 1} repeats {key.value!r}")
                 seen.add(key.value)
+                if key.value != "<<":  # keys are names: a camera may be called `on` or `no`
+                    key.tag = "tag:yaml.org,2002:str"
         return node

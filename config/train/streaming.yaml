@@ -7,7 +7,7 @@ data:
   validation: ["*/002.npz:*", "*/075.npz:*", "*/143.npz:*"]
 sampling: {frames: 24, queries: 8}
 loss: {position: 1, aligned: 1, image_plane: 1, trajectory: 0.3, uncertainty: 0.01}
-steps: 19000
+steps: 16000
 batch: 384
 learning_rate: 0.003
 muon_rate: 0.012

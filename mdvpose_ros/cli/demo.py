@@ -22,12 +22,13 @@ def main(arguments: Namespace) -> None:
     calibrated = not arguments.uncalibrated
     rig = footage.demo_rig(calibrated, speed=arguments.speed, device=arguments.device)
     check(rig)
-    with runner.session() as nodes:
-        nodes += map(runner.from_spec, [NodeSpec("recorder", "recorder", {}), *rig.nodes()])
-        recording, player = nodes[0].recording, nodes[-1]
+    with runner.Session() as session:
+        session.nodes += map(runner.from_spec, [NodeSpec("recorder", "recorder", {}), *rig.nodes()])
+        recording, player = session.nodes[0].recording, session.nodes[-1]
         print(f"Playing four cameras at {rig.speed:g} times real speed", flush=True)
-        if not runner.spin(nodes):
-            return
+        session.spin()
+    if session.interrupted:
+        return
     print(recording.summary())
     if not recording.drawings:
         raise InputError("the demo gave no skeleton; if this computer is busy, lower --speed")

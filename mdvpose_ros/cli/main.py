@@ -54,6 +54,12 @@ def parser() -> argparse.ArgumentParser:
     add("--weights", help="the weights to fine-tune, in place of the description's")
     add("-o", "--output", type=Path, help="folder for the results (default: runs/CONFIG)")
 
+    add = command("evaluate", "Score a lifter on a data set: MPJPE, N-MPJPE and P-MPJPE.")
+    add("input", type=Path, help="a training description, for its data")
+    add("--data", help="the data's folder or file, in place of data.path")
+    add("--weights", help="default: the description's, or else the shipped ones")
+    add("--split", default="test", choices=["train", "validation", "test"], help="default: test")
+
     node = commands.add_parser("node")  # what the installed executables call
     node.add_argument("executable")
     node.add_argument("ros_arguments", nargs=argparse.REMAINDER)

@@ -8,6 +8,6 @@ from mdvpose_ros.nodes import runner
 
 
 def main(arguments: Namespace) -> None:
-    with runner.session(arguments.ros_arguments) as nodes:
-        nodes.append(runner.create(arguments.executable))
-        runner.spin(nodes)
+    with runner.Session(arguments.ros_arguments) as session:
+        session.nodes.append(runner.create(arguments.executable))
+        session.spin()

@@ -25,7 +25,7 @@ def main(arguments: Namespace) -> None:
     )
     synchronizer = Synchronizer(SyncSettings.parse(sync, ""))
     pipeline = Pipeline(LiftSettings.parse(lift, ""))
-    ticks, frames, ids = 0, 0, set()
+    ticks, frames, ids = 0, 0, set[int]()
 
     def lines() -> Iterator[str]:
         nonlocal ticks, frames

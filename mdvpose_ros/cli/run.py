@@ -10,6 +10,6 @@ from mdvpose_ros.nodes import runner
 
 def main(arguments: Namespace) -> None:
     specs = plan(arguments)
-    with runner.session() as nodes:
-        nodes += map(runner.from_spec, specs)
-        runner.spin(nodes)
+    with runner.Session() as session:
+        session.nodes += map(runner.from_spec, specs)
+        session.spin()

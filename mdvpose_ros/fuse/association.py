@@ -31,7 +31,7 @@ class Association:
         """The sets of two or more `people` that should be merged."""
         cameras = {view.camera for view in lifts.views}
         sees = np.array([[c in s for c in cameras] for s in map(_cameras, people)], float)
-        seen = sees.any(1)
+        seen = np.array([bool(person.seen) for person in people])
         apart = np.triu(sees @ sees.T == 0, 1)  # a camera never sees one person twice
         placed = np.array([bool(p.posed) or (p in world and not p.seen) for p in people])
         by_place = apart & placed & placed[:, None] & (seen | seen[:, None])
@@ -39,11 +39,14 @@ class Association:
 
         cost = np.full(apart.shape, np.inf)  # below one means the same person
         if by_place.any():
-            cost[by_place] = _place_cost(people, *np.nonzero(by_place), lifts, world)
+            first, second = np.nonzero(by_place)
+            cost[by_place] = _place_cost(people, first, second, lifts, world)
         first, second = _shortlist(people, by_shape)
         history, self._history = self._history, {}
         ready = cost < 1
-        for a, b, new in zip(first, second, _misfits(people, first, second), strict=True):
+        for a, b, new in zip(
+            first.tolist(), second.tolist(), _misfits(people, first, second), strict=True
+        ):
             ticks, mean = history.get((people[a], people[b]), (0, 0.0))
             mean += (new - mean) / min(ticks + 1, MEMORY_TICKS)
             self._history[people[a], people[b]] = (ticks + 1, mean)
@@ -58,7 +61,7 @@ class Association:
 
 
 def _cameras(person: Person) -> set[object]:
-    return {view.camera for view in person.seen}
+    return {view.camera for view in person.seen if view.current}
 
 
 def _cluster(cost: Array, ready: Array, clash: Array, seen: Array) -> list[list[int]]:
@@ -123,10 +126,10 @@ def _misfits(people: Sequence[Person], first: Array, second: Array) -> list[floa
     yes = np.ones(pairs.shape, bool)
     views = procrustes.Views(
         shape=np.array([person.shape for person in people])[pairs],
-        covariance=np.array([person.covariance for person in people])[pairs] + SHAPE_SLACK,
+        covariance=np.array([p.covariance / min(p.noise, 1) for p in people])[pairs] + SHAPE_SLACK,
         present=yes,
         rotation=np.tile(np.eye(3), (*pairs.shape, 1, 1)),
         oriented=posed & yes,
         calibrated=yes,
     )
-    return misfit(procrustes.fuse(views)).mean(1).tolist()
+    return misfit(procrustes.fuse(views).surprise).mean(1).tolist()

@@ -10,12 +10,13 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.views import REMEMBER, View
 from mdvpose_ros.fuse.world import World
-from mdvpose_ros.geometry.procrustes import Fused
 from mdvpose_ros.skeleton import LIMBS
 
 FAR = 30.0  # squared sigmas at which a view no longer points at its person
 UNLIKE = 1.25  # lasting misfit at which a view no longer looks like its person
-MISFIT_GAIN = 0.12  # per tick
+MISFIT_GAIN, NOISE_GAIN = 0.12, 0.1  # per tick
+USUAL_MISFIT = 0.5
+NOISE_RANGE = (0.15, 2.0)
 
 
 @dataclass(eq=False)
@@ -30,6 +31,7 @@ class Person:
     shape: Array = field(default_factory=lambda: np.zeros((17, 3)))
     covariance: Array = field(default_factory=lambda: np.zeros((17, 3, 3)))
     rotations: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))  # shape_from_view
+    noise: float = 1.0  # how the views really scatter, over what the lifter expects
     misfits: dict[View, float] = field(default_factory=dict)
 
     @property
@@ -37,9 +39,9 @@ class Person:
         return [view for view in self.seen if view.pose]
 
 
-def misfit(fused: Fused) -> Array:
+def misfit(surprise: Array) -> Array:
     """How unlike the other views each view (P, V) is. One that fits scores about 0.5."""
-    return np.log1p(fused.surprise[..., LIMBS] / 3).mean(-1)
+    return np.log1p(surprise[..., LIMBS] / 3).mean(-1)
 
 
 class People:
@@ -91,17 +93,30 @@ class People:
     def fuse(self, people: list[Person], lifts: Lifts) -> Array:
         for person in people:
             person.seen.sort(key=lambda view: view.pose is None)
-        fused = lifts.fuse([person.seen for person in people])
+        noise = np.array([person.noise for person in people])
+        fused = lifts.fuse([person.seen for person in people], noise)
+        scatter = misfit(fused.surprise)
         for index, person in enumerate(people):
             person.shape, person.covariance = fused.shape[index], fused.covariance[index]
             person.rotations = fused.rotation[index]
-        return misfit(fused)
+            if len(person.seen) > 1:
+                excess = scatter[index, : len(person.seen)].mean() / USUAL_MISFIT
+                person.noise = min(
+                    max(person.noise * excess**NOISE_GAIN, NOISE_RANGE[0]), NOISE_RANGE[1]
+                )
+        # Judged against the lifter's own sigmas, or a wrong view would teach tolerance of itself.
+        return misfit(fused.surprise * noise[:, None, None] ** 2)
 
     def merge(self, group: list[Person], world: World) -> Person:
         """Make one of several. The one that was published first lives on."""
         keeper, *others = sorted(group, key=lambda p: (not p.id, p.id, self.all.index(p)))
         for other in others:
-            keeper.seen += other.seen
+            newest = sorted(keeper.seen + other.seen, key=lambda view: view.stamp)
+            kept = {view.camera: view for view in newest}.values()
+            for view in newest:
+                if view not in kept:  # a 2D track that broke off, and that the other carries on
+                    view.camera.retire(view)
+            keeper.seen = [view for view in keeper.seen + other.seen if view in kept]
             taken = {view.camera for view in keeper.seen}
             waiting = [v for v in keeper.views + other.views if v.camera not in taken]
             keeper.views = keeper.seen + list({view.camera: view for view in waiting}.values())

@@ -88,7 +88,7 @@ class Reporter:
 
 
 def _confirmed(person: Person, cameras: Collection[Camera], now: int) -> bool:
-    if max(view.frames for view in person.seen) < 2:
+    if not any(view.frames > 1 and view.current for view in person.seen):
         return False
     everywhere = len(person.seen) >= len(cameras)
     return everywhere or len(person.posed) > 1 or now - person.born >= SETTLE

@@ -29,11 +29,18 @@ GATE_GROWTH = 2.5  # spreads per second unseen
 class Camera:
     name: str
     stamp: int  # of its last frame
+    before: int = 0  # the stamp of the frame before
     heard: int = 0  # the tick that brought it
     pose: CameraPose | None = None  # only if it is in our world
     calibrated: bool = False
+    moves: bool = False  # whether its pose has ever changed
     interval: float = 0  # usual nanoseconds between frames
     views: list[View] = field(default_factory=list)
+    retired: list[View] = field(default_factory=list)
+
+    def retire(self, view: View) -> None:
+        self.views.remove(view)
+        self.retired.append(view)
 
     @property
     def patience(self) -> float:
@@ -53,6 +60,20 @@ class View:
     pose: CameraPose | None  # the camera's, at `stamp`
     velocity: Array = field(default_factory=lambda: np.zeros(3))  # of the rays, per second
     frames: int = 1
+    keypoints: Array = field(default_factory=lambda: np.zeros((17, 3)))  # as detected
+    # See `anchoring`: metres from the lifted limb joints to the keypoints, last and smoothed.
+    difference: Array = field(default_factory=lambda: np.zeros((12, 2)))
+    lean: Array = field(default_factory=lambda: np.zeros((12, 2)))
+    jitter: float = 0.0
+
+    @property
+    def camera_rays(self) -> Array:
+        return self.rays @ self.pose.world_from_camera[:3, :3] if self.pose else self.rays
+
+    @property
+    def current(self) -> bool:
+        """Whether it was in one of its camera's last two frames."""
+        return self.stamp >= self.camera.before
 
 
 class ViewTracker:
@@ -87,8 +108,10 @@ class ViewTracker:
         ended = []
         for camera in list(self.cameras.values()):
             limit = camera.patience if camera.pose else REMEMBER
-            ended += [view.key for view in camera.views if not 0 <= now - view.heard <= limit]
-            camera.views = [view for view in camera.views if 0 <= now - view.heard <= limit]
+            for view in [view for view in camera.views if not 0 <= now - view.heard <= limit]:
+                camera.retire(view)
+            ended += [view.key for view in camera.retired]
+            camera.retired = []
             if not 0 <= now - camera.heard <= REMEMBER:
                 del self.cameras[camera.name]
         return ended
@@ -108,8 +131,13 @@ class ViewTracker:
         if frame.pose and not usable:
             why = "is in another world" if frame.intrinsics else "came without intrinsics"
             self.dropped[f"camera pose {why}"] += 1
+        camera.before = camera.stamp
         camera.stamp, camera.heard, camera.calibrated = frame.stamp, now, bool(frame.intrinsics)
-        camera.pose = frame.pose if usable else None
+        last, camera.pose = camera.pose, frame.pose if usable else None
+        if last and camera.pose and not camera.moves:
+            camera.moves = (
+                np.abs(last.world_from_camera - camera.pose.world_from_camera).max() > 1e-6
+            )
 
         keypoints = self._usable(frame)
         if not (count := len(keypoints)):
@@ -119,6 +147,8 @@ class ViewTracker:
         spread = face_person(rays, scores)[1][:, 0]
         turned = camera.pose.world_from_camera[:3, :3] if camera.pose else np.eye(3)
         views = self._assign(camera, rays @ turned.T, scores, spread)
+        for view, own in zip(views, keypoints, strict=True):
+            view.keypoints = own
         return Sightings(
             tracks=np.array([view.key for view in views]),
             stamps=np.full(count, frame.stamp),

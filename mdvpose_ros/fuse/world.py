@@ -22,8 +22,10 @@ PERSON, CAMERA = 7, 6
 SIZE_SIGMA = 0.16  # wide enough that a child of 1.1 m is within the 95% region
 SPEED_SIGMA = np.array([1.6, 1.6, 0.5])  # m/s
 SPEED_MEMORY_S = np.array([5.0, 5.0, 0.25])
-POSE_SIGMA = (0.03, 0.004)  # metres and radians, for a camera that states none
+# Metres and radians, for a camera that states none: one that is surveyed, and one that moves.
+FIXED_SIGMA, POSE_SIGMA = (0.005, 0.001), (0.03, 0.004)
 DRIFT_MEMORY_S = 8.0
+DRIFT_SHARE = 0.1
 # A view's errors last for many frames, so each frame counts for less than its own sigma says.
 DISCOUNT = np.array([1.5, 1.5, 3.0])
 
@@ -98,14 +100,19 @@ class World:
         information = linalg.inv(prior, check_finite=False) + (rows.T @ rows).toarray()
         posterior = linalg.inv(information, check_finite=False)
         change = posterior @ (rows.T @ (error * scale).ravel())
-        # Linearising would let noise pass for parallax, so those sizes are only "considered".
-        held = np.array([self._slots[person][6] for person in alone], int)
-        change[held], posterior[held[:, None], held] = 0, prior[held[:, None], held]
-        self._mean += change
+        # A partial (Schmidt) update. A view's bias lasts for seconds and must not pass for a pose
+        # error, nor the noise of a lone view for parallax, so those states take less or nothing.
+        held = np.zeros(len(change))
+        for owner, slot in self._slots.items():
+            if isinstance(owner, Camera):
+                held[slot] = 1 - DRIFT_SHARE
+        held[[self._slots[person][6] for person in alone]] = 1
+        posterior += held * held[:, None] * (prior - posterior)
+        self._mean += (1 - held) * change
         self._covariance = (posterior + posterior.T) / 2
 
     def _measure(self, pairs: Sequence[tuple[Hashable, View]], lifts: Lifts) -> tuple[Array, ...]:
-        """In each view's frame, a person is straight ahead, at the lifted range times their size."""
+        """A person is straight ahead of each view, at the lifted range times their size."""
         for person, view in pairs:
             row = lifts.row[view]
             if view.camera not in self._slots:
@@ -126,7 +133,7 @@ class World:
         by_size = np.zeros((len(rows), 3, 1))
         by_size[:, 2, 0] = -np.clip(seen[:, 2] / size, distance / 2, distance * 2)
         parts = [axes, axes * seconds[..., None], by_size, -axes, axes @ skew(offset)]
-        seen[:, 2] -= distance * state[:, 6]
+        seen -= (lifts.offset[rows] + distance[:, None] * [0, 0, 1]) * state[:, 6:7]
         sigma = lifts.centre_sigma[rows][:, [0, 0, 1]] * DISCOUNT * size[:, None]
         sigma[:, 2] *= distance
         sigma = np.hypot(sigma, 2 * seconds**2)  # a straight line holds only so far from the tick
@@ -151,7 +158,10 @@ class World:
 
 
 def pose_sigma(camera: Camera) -> Array:
-    return np.maximum((camera.pose and camera.pose.sigma) or POSE_SIGMA, (1e-3, 1e-4))
+    return np.maximum(
+        (camera.pose and camera.pose.sigma) or (POSE_SIGMA if camera.moves else FIXED_SIGMA),
+        (1e-3, 1e-4),
+    )
 
 
 def _pose_variance(camera: Camera) -> Array:

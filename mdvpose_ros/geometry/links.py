@@ -40,7 +40,7 @@ def link_rotations(joints: Array) -> Array:
     limbs = joints[:, LINK_JOINTS[6:].reshape(4, 3)]
     bones = unit(limbs[:, :, :2] - limbs[:, :, 1:])
     upper, base = bones[:, :, 0], trunk[:, [0, 0, 3, 3]]
-    # A straight limb has no bend to show its hinge. It then takes its base's y, swung the short way.
+    # A straight limb has no bend to show its hinge. It takes its base's y, swung the short way.
     middle = unit(upper + base[..., 2])
     swung = base[..., 1] - 2 * middle * (middle * base[..., 1]).sum(-1, keepdims=True)
     hinge = np.cross(upper, bones[:, :, 1]) * np.array([[1], [1], [-1], [-1]])

@@ -34,6 +34,7 @@ class Fused(NamedTuple):
     shape: Array  # (P, J, 3) in the common frame
     covariance: Array  # (P, J, 3, 3)
     rotation: Array  # (P, V, 3, 3) common_from_view
+    centre: Array  # (P, V, 3) the common origin, in each view's own frame
     surprise: Array  # (P, V, J) squared sigmas between each point and the other views' opinion
 
 
@@ -71,7 +72,9 @@ def fuse(views: Views) -> Fused:
     others = invert(weighted.sum(1, keepdims=True) - weighted + 1e-2 * np.eye(3))
     apart = residual + _apply(others, _apply(weighted, residual))
     spread = others + turn(views.covariance, rotation[:, :, None])
-    return Fused(shape, covariance, rotation, (apart * _apply(invert(spread), apart)).sum(-1))
+    surprise = (apart * _apply(invert(spread), apart)).sum(-1)
+    centre = -_apply(_transposed(rotation), moved[..., 4:7])
+    return Fused(shape, covariance, rotation, centre, surprise)
 
 
 def _step(

@@ -99,7 +99,7 @@ class TransformTree:
 
 
 def _between(start: Array, end: Array, share: float) -> Array:
-    cosine = start[3:] @ end[3:]
+    cosine = float(start[3:] @ end[3:])
     turns, shares = np.arccos(min(abs(cosine), 1)) / np.pi, np.array([1 - share, share])
     first, second = shares * np.sinc(shares * turns)  # spherical weights, up to a common factor
     quaternion = first * start[3:] + math.copysign(second, cosine) * end[3:]

@@ -81,8 +81,8 @@ def parse_line(line: str) -> tuple[Frame, int]:
     intrinsics = pose = None
     if "K" in record and (matrix := _numbers(record, "K", 9)).any():  # ROS: all zero is "unknown"
         model = str(record.get("distortion_model", "")).strip().lower()
-        distortion = _numbers(record, "distortion").ravel() if "distortion" in record else []
-        intrinsics = Intrinsics(matrix.reshape(3, 3), model, np.asarray(distortion, float))
+        distortion = _numbers({"distortion": []} | record, "distortion").ravel()
+        intrinsics = Intrinsics(matrix.reshape(3, 3), model, distortion)
     if "world_from_camera" in record:
         sigma = tuple(_numbers(record, "pose_sigma", 2)) if "pose_sigma" in record else ()
         matrix = _numbers(record, "world_from_camera", 16).reshape(4, 4)
@@ -131,3 +131,25 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         zipped = path.suffix.lower() == ".gz"
         with gzip.open(temporary, "wt", 3) if zipped else temporary.open("w") as file:
             file.writelines(line + "\n" for line in lines)
+
+
+def keypoint_line(frame: Frame, arrival: int) -> str:
+    record: dict[str, Any] = {
+        "camera": frame.camera,
+        "stamp": frame.stamp / SECOND,
+        "arrival": arrival / SECOND,
+        "size": frame.size,
+        "layout": frame.layout,
+        "people": np.nan_to_num(frame.people * np.isfinite(frame.people).all(-1, keepdims=True))
+        .round(3)
+        .tolist(),
+    }
+    if lens := frame.intrinsics:
+        record["K"] = lens.matrix.tolist()
+        if lens.model:
+            record |= {"distortion_model": lens.model, "distortion": lens.distortion.tolist()}
+    if pose := frame.pose:
+        record |= {"world_from_camera": pose.world_from_camera.tolist(), "world_frame": pose.world}
+        if pose.sigma:
+            record["pose_sigma"] = pose.sigma
+    return json.dumps(record, separators=(",", ":"))

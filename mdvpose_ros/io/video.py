@@ -52,7 +52,7 @@ class Video:
     def newest(self, seconds: float) -> tuple[float, Array] | None:
         """The last unread frame up to `seconds`, as its own time and a BGR image."""
         if self._next is not None and self._next + SEEK_S < seconds < self.duration:
-            self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * seconds)
+            self._capture.set(cv2.CAP_PROP_POS_MSEC, 1000 * (seconds - self._period))
             self._next = self._grab(self._next)
         result = None
         while self._next is not None and self._next <= seconds + 1e-6:

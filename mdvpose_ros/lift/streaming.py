@@ -44,8 +44,10 @@ class StreamingLifter:
         self._network, self._device = network.to(device).eval(), device
         self._tracks: dict[int, _Track] = {}
         self._free: list[int] = []
-        self._times = np.zeros((0, SLOTS))  # seconds since the track began; NaN in an empty slot
-        self._latest = np.zeros((0, feature.WIDTH), np.float32)
+        self._times: Array = np.zeros(
+            (0, SLOTS)
+        )  # seconds since the track began; NaN in an empty slot
+        self._latest: Array = np.zeros((0, feature.WIDTH), np.float32)
         self._anchors = torch.zeros(0, feature.WIDTH + network.config.width, device=device)
         self._memory = torch.zeros(0, SLOTS, MEMORY + 3, device=device)
 
@@ -78,7 +80,7 @@ class StreamingLifter:
         mask, slots = attention(leads, kept)
         anchor = self._anchors.index_select(0, self._send(rows * SLOTS + slots))[:, None]
         estimate = self._network.decode(
-            anchor[..., feature.WIDTH :],
+            anchor[..., feature.WIDTH :].to(self._network.embed.weight.dtype),
             anchor[..., : feature.WIDTH],
             self._send(leads[np.arange(len(rows)), slots, None]),
             self._memory.index_select(0, self._send(rows)),

@@ -56,7 +56,7 @@ class Recall(nn.Module):
 
     def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
         """Queries (B, Q, C), memory (B, T, MEMORY) and attention bias (B, Q * HEADS, T)."""
-        query = self.query(functional.layer_norm(x, x.shape[-1:])).view(len(x), -1, MEMORY)
+        query = self.query(functional.layer_norm(x, x.shape[-1:])).view(x.shape[0], -1, MEMORY)
         with torch.autocast(x.device.type, enabled=False):  # tiny products are faster in float32
             logits = torch.baddbmm(bias, query.float(), memory.mT, alpha=MEMORY**-0.5)
             recalled = torch.bmm(logits.softmax(-1), memory)
@@ -85,9 +85,16 @@ class StreamingNetwork(nn.Module):
             self.head.weight.mul_(0.1)
             self.head.bias.zero_()
 
+    def halve(self) -> None:
+        """Keep the wide layers in bfloat16, in which they are trained. Geometry stays float32."""
+        for part in (self.embed, self.encoder, self.memorize, self.recalls, self.decoder):
+            part.bfloat16()
+
     def encode(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Frames (..., WIDTH) to their tokens and their memories (..., MEMORY + 3)."""
-        token = self.encoder(self.embed(features[..., : feature.LEARNED]))
+        token = self.encoder(
+            self.embed(features[..., : feature.LEARNED].to(self.embed.weight.dtype))
+        )
         memory = self.memorize(functional.layer_norm(token, token.shape[-1:])).float()
         centre = place(0.1 * memory[..., MEMORY:], features)
         return token, torch.cat([memory[..., :MEMORY], centre], -1)

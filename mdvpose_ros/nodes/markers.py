@@ -55,7 +55,7 @@ def _person(stamp: int, body: str, joints: Array, colour: ColorRGBA, label: str)
         Marker(header=header(stamp, ROOT), ns=body, id=index, type=kind, color=colour)
         for index, kind in enumerate(KINDS)
     ]
-    # RViz draws points in single precision, so they are given from the pelvis, not the map's origin.
+    # RViz draws points in single precision, so they are given from the pelvis.
     balls.points = [Point(x=x, y=y, z=z) for x, y, z in (joints - joints[0]).tolist()]
     bones.points = [balls.points[joint] for joint in BONES.flat]
     for marker in markers:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import importlib
 import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import Any
 
 import rclpy
@@ -14,6 +13,8 @@ from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
 from mdvpose_ros.rig import NAMESPACE, NodeSpec
+
+SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 def create(executable: str, **options: Any) -> Any:
@@ -31,34 +32,40 @@ def from_spec(spec: NodeSpec) -> Any:
     )
 
 
-@contextmanager
-def session(ros_arguments: Sequence[str] = ()) -> Iterator[list[Any]]:
-    """ROS, for as long as the block lasts. Nodes put in the list are destroyed at its end."""
-    rclpy.init(args=["mdvpose", *ros_arguments], signal_handler_options=SignalHandlerOptions.NO)
-    nodes: list[Any] = []
-    try:
-        yield nodes
-    finally:
-        for node in reversed(nodes):
-            node.destroy_node()
-        rclpy.shutdown()
-
-
-def spin(nodes: Sequence[Any]) -> bool:
-    """Run until a signal (False), or until a node says that its work is done (True).
+class Session:
+    """ROS, and the nodes put in `nodes`, for as long as a `with` block lasts.
 
     A signal only sets a flag. Under `ros2 launch` Ctrl-C can come twice, and the second would
     otherwise break off the clean-up.
     """
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda caught, _: signals.append(caught))
-    executor = SingleThreadedExecutor()
-    for node in nodes:
-        executor.add_node(node)
-    try:
-        while not signals and not any(node.finished for node in nodes):
-            executor.spin_once(timeout_sec=0.2)
-    finally:
-        executor.shutdown()
-    return not signals
+
+    def __init__(self, ros_arguments: Sequence[str] = ()) -> None:
+        self.nodes: list[Any] = []
+        self.interrupted = False
+        self._arguments = ["mdvpose", *ros_arguments]
+
+    def __enter__(self) -> Session:
+        self._handlers = {number: signal.signal(number, self._interrupt) for number in SIGNALS}
+        rclpy.init(args=self._arguments, signal_handler_options=SignalHandlerOptions.NO)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for node in reversed(self.nodes):
+            node.destroy_node()
+        rclpy.shutdown()
+        for number, handler in self._handlers.items():
+            signal.signal(number, signal.SIG_IGN if self.interrupted else handler)
+
+    def spin(self) -> None:
+        """Run until a signal, or until a node says that its work is done."""
+        executor = SingleThreadedExecutor()
+        for node in self.nodes:
+            executor.add_node(node)
+        try:
+            while not self.interrupted and not any(node.finished for node in self.nodes):
+                executor.spin_once(timeout_sec=0.2)
+        finally:
+            executor.shutdown()
+
+    def _interrupt(self, *_: object) -> None:
+        self.interrupted = True

@@ -37,7 +37,7 @@ def vary(points: Array, rng: np.random.Generator) -> Array:
     count = len(points)
     points = points.copy()
     mirrored = rng.random(count) < 0.5
-    points[mirrored] = points[mirrored][:, :, MIRROR] * np.float32([1, -1, 1])
+    points[mirrored] = points[mirrored][:, :, MIRROR] * np.array([1, -1, 1], np.float32)
 
     def factor(sigma: float) -> Array:
         return np.exp(rng.normal(0, sigma, (count, 1)))

@@ -19,7 +19,7 @@ _HIDDEN = np.array(
         )
     ]
 )
-_DIFFICULTY = np.float32([0.6] * 5 + [0.9, 0.9, 1, 1, 1.2, 1.2, 1.2, 1.2, 1, 1, 1.1, 1.1])
+_DIFFICULTY = np.array([0.6] * 5 + [0.9, 0.9, 1, 1, 1.2, 1.2, 1.2, 1.2, 1, 1, 1.1, 1.1], np.float32)
 
 
 def wander(times: Array, seconds: Array, channels: int, rng: np.random.Generator) -> Array:
@@ -33,12 +33,18 @@ def wander(times: Array, seconds: Array, channels: int, rng: np.random.Generator
 
 
 def corrupt(
-    points: Array, depth: Array, times: Array, sigma: Array, rng: np.random.Generator
+    points: Array,
+    depth: Array,
+    times: Array,
+    sigma: Array,
+    rng: np.random.Generator,
+    mishaps: float = 1.0,
 ) -> tuple[Array, Array]:
     """Detect true keypoints. Gives points (B, T, 17, 2) and scores (B, T, 17).
 
     `points` are metres across the line of sight and `depth` (B, T, 17) metres along it, both from
     the body's centre. `sigma` (B,) is the usual error in metres; zero means a perfect detector.
+    `mishaps` scales how often points are wild, swapped or missing.
     """
     count, frames = times.shape
     flawed = (sigma > 0)[:, None, None]
@@ -63,8 +69,8 @@ def corrupt(
     # Trouble is the log of a keypoint's error. It is higher on the side away from the camera.
     trouble = between(0, 0.6) * noise[..., 2] + some(0.4) * between(0, 3) * depth.clip(-0.1, 0.25)
     luck = rng.random((count, frames, 17), np.float32)
-    wild = luck < some(0.7) * between(0, 0.2) ** 2
-    wild |= some(0.3) & (slow[..., 2] > between(1.5, 2.5))
+    wild = luck < some(0.7) * between(0, 0.2) ** 2 * mishaps
+    wild |= some(0.3 * mishaps) & (slow[..., 2] > between(1.5, 2.5))
     error = sigma.astype(np.float32)[:, None, None] * _DIFFICULTY * np.exp(trouble)
     error = np.where(wild, between(0.04, 0.2), error)
     points = points + noise[..., :2] * error[..., None]
@@ -74,17 +80,17 @@ def corrupt(
     scores = np.where(some(0.95), scores.clip(0.05, 1), np.float32(1))
 
     for longest, chance in ((1, 0.3), (2, 0.2), (8, 0.1)):
-        swap = some(chance) & spell(longest) & _SWAPS[rng.integers(4, size=(count, 1))]
+        swap = some(chance * mishaps) & spell(longest) & _SWAPS[rng.integers(4, size=(count, 1))]
         rows, columns = np.nonzero(swap.any(-1))
         order = np.where(swap[rows, columns], COCO_MIRROR, _ALL)
         points[rows, columns] = points[rows[:, None], columns[:, None], order]
 
     missing = 1 - luck < some(0.7) * between(0, 0.3) ** 2
-    missing |= some(0.2) & (trouble > between(0.3, 1))
+    missing |= some(0.2 * mishaps) & (trouble > between(0.3, 1))
     missing |= some(0.2) & (_ALL < 5) & (depth - depth[..., 3:5].mean(-1, keepdims=True) > 0.03)
     for longest, chance in ((3 * frames, 0.15), (frames // 2 + 1, 0.15)):
         part = _HIDDEN[rng.integers(len(_HIDDEN), size=(count, 1))]
-        missing |= (rng.random((count, 1, 1)) < chance) & spell(longest) & part
+        missing |= (rng.random((count, 1, 1)) < chance * mishaps) & spell(longest) & part
     # Some detectors never admit that they miss a point: they guess, with a low score.
     guessed = missing & some(0.2)
     points += (guessed * between(0.04, 0.25))[..., None] * slow[..., :2]

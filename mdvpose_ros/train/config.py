@@ -49,8 +49,10 @@ class TrainConfig(Schema):
             raise ValueError("give `network` to start from scratch or `weights` to go on, not both")
         if self.sampling.queries and (self.loss.velocity or self.loss.reprojection):
             raise ValueError("the velocity and reprojection losses need `sampling.queries: 0`")
-        if self.loss.consistency and self.sampling.views < 2:
+        if (self.loss.consistency or self.loss.consensus) and self.sampling.views < 2:
             raise ValueError("the consistency loss needs `sampling.views` of 2 or more")
+        if self.loss.consensus and self.network:
+            raise ValueError("the consensus loss needs trained `weights` to start from")
         if not any(weight for name, weight in self.loss if name != "single_view"):
             raise ValueError("every loss has a weight of zero")
         return self

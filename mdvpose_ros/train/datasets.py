@@ -49,22 +49,30 @@ def read(data: Data) -> dict[str, list[Any]]:
     return splits
 
 
-def for_training(config: TrainConfig, network: Network) -> tuple[Source, list[Batch]]:
-    """The source of training batches, and fixed validation batches if there are any."""
-    sampling, splits = config.sampling, read(config.data)
+def check(sampling: Sampling, network: Network) -> None:
     if isinstance(network, WindowedNetwork) and (sampling.queries or sampling.frames > MAX_FRAMES):
         raise InputError(
             f"the DSTformer needs `sampling.queries: 0` and at most {MAX_FRAMES} frames"
         )
+
+
+def for_training(config: TrainConfig, network: Network) -> tuple[Source, list[Batch]]:
+    """The source of training batches, and fixed validation batches if there are any."""
+    sampling, splits = config.sampling, read(config.data)
+    check(sampling, network)
     if not (items := splits["train"]):
         raise InputError(f"{config.data.path} holds no {config.data.format} data to train on")
     validation = splits["validation"]
     if isinstance(items[0], Clip):
         return Filming(Motion(items), sampling), list(for_scoring(validation, sampling, 4))
     if items[0].joints is None:
-        if not (config.loss.consistency and config.loss.reprojection):
-            raise InputError("without 3D labels, set `loss.consistency` and `loss.reprojection`")
+        if not (config.loss.consensus or config.loss.consistency):
+            raise InputError(
+                "without 3D labels, set `loss.consensus`, as config/train/adapt.yaml does"
+            )
         validation = []
+    if sampling.queries:
+        raise InputError("recorded takes are learned frame by frame; set `sampling.queries: 0`")
     return Takes(items, sampling), list(for_scoring(validation, sampling))
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.camera import GUESSED_FOCAL
@@ -23,7 +23,7 @@ GRID_HZ = 120
 MAX_AHEAD_S = 0.1
 # The rates of MBTI's supplement, and slower ones.
 RATES = (5, 7.5, 10, 15, 15, 20, 24, 25, 30, 30, 30, 30, 45, 48, 50, 60, 75, 90, 120)
-IMAGE = np.float32([1920, 1080])
+IMAGE = np.array([1920, 1080], np.float32)
 
 
 class Sampling(Schema):
@@ -31,13 +31,16 @@ class Sampling(Schema):
     # Random times to supervise, with jitter and gaps in the input. Zero: every frame, evenly.
     queries: int = Field(0, ge=0, le=4096)
     views: int = Field(1, ge=1, le=64)
-    rates: tuple[float, ...] = Field(RATES, min_length=1)
+    rates: tuple[PositiveFloat, ...] = Field(RATES, min_length=1)
     augment: bool = True  # vary bodies and speed
-    noise: tuple[float, float] = (0.004, 0.04)  # range of the detector's error, metres
+    noise: tuple[PositiveFloat, PositiveFloat] = (
+        0.004,
+        0.04,
+    )  # range of the detector's error, metres
     exact: float = Field(0.08, ge=0, le=1)  # share of sequences with a perfect detector
     frame_masking: float = Field(0, ge=0, lt=1)
     elevation: tuple[float, float] = (-12, 70)  # degrees above the person; low ones are common
-    distance: tuple[float, float] = (2, 40)  # metres
+    distance: tuple[PositiveFloat, PositiveFloat] = (2, 40)  # metres
 
 
 class Filming:
@@ -56,8 +59,10 @@ class Filming:
         points = self.motion.at(clip, middle[:, None] + speed * (moments - 0.6 * times[:, -1:]))
         if sampling.augment:
             points = bodies.vary(points, rng)
-        shared = (np.repeat(a, sampling.views, 0) for a in (points, moments, queries, newest))
-        return film(*shared, sampling=sampling, rng=rng)
+        points, moments, queries, newest = (
+            np.repeat(a, sampling.views, 0) for a in (points, moments, queries, newest)
+        )
+        return film(points, moments, queries, newest, sampling, rng)
 
 
 def schedule(sampling: Sampling, count: int, rng: np.random.Generator) -> tuple[Array, ...]:
@@ -95,9 +100,9 @@ def film(
     count, seen, asked = len(points), slice(sampling.frames), slice(-queries.shape[1], None)
     middle = points[:, :, :17].mean(2)
     points = points - middle[:, :, None]
-    focal = np.exp(rng.uniform(np.log(0.4), np.log(1.6), count))
+    focal = _log_uniform((0.4, 1.6), count, rng)
     zoomed = rng.random(count) < 0.25
-    focal = np.where(zoomed, np.exp(rng.uniform(0, np.log(8), count)), focal)
+    focal = np.where(zoomed, _log_uniform((1, 8), count, rng), focal)
     world_from_camera, centre = _cameras(middle, moments, focal, sampling, rng)
     if sampling.augment:  # people who lie, dive or lean, which motion capture seldom has
         tumble = rng.normal(0, 1, (count, 1, 3)) * (rng.random((count, 1, 1)) < 0.03)
@@ -105,7 +110,7 @@ def film(
     camera_from_view = look_at(centre)
     world_from_view = world_from_camera @ camera_from_view
 
-    sigma = np.exp(rng.uniform(*np.log(sampling.noise), count))
+    sigma = _log_uniform(sampling.noise, count, rng)
     sigma *= rng.random(count) >= sampling.exact
     bias = rng.uniform(0, 0.15, count) ** 2 * (sigma > 0)
     local = bodies.landmarks(points[:, seen], bias, rng) @ world_from_view[:, seen]
@@ -116,7 +121,7 @@ def film(
     rays = np.concatenate([across, np.broadcast_to(distance, (*scores.shape, 1))], -1)
     rays = rays @ camera_from_view[:, seen].swapaxes(-1, -2)
     pixels = rays[..., :2] / np.maximum(rays[..., 2:], 0.05)
-    pixels = pixels * np.float32(focal * IMAGE[0])[:, None, None, None] + IMAGE / 2
+    pixels = pixels * (focal * IMAGE[0]).astype(np.float32)[:, None, None, None] + IMAGE / 2
 
     # A wrong focal length gives the image of a scene that is stretched along the optical axis.
     calibrated = rng.random(count) < 0.5
@@ -141,6 +146,10 @@ def film(
     return Batch(sequences, sampling.views, valid, shape, centre[:, asked] * stretch)
 
 
+def _log_uniform(limits: tuple[float, float], count: int, rng: np.random.Generator) -> Array:
+    return np.exp(rng.uniform(np.log(limits[0]), np.log(limits[1]), count))
+
+
 def _cameras(
     middle: Array, moments: Array, focal: Array, sampling: Sampling, rng: np.random.Generator
 ) -> tuple[Array, Array]:
@@ -155,7 +164,7 @@ def _cameras(
         rng.random(count) < 0.8, rng.beta(2.5, 6, count), rng.random(count)
     )
     azimuth = rng.uniform(0, 2 * np.pi, count)
-    distance = np.exp(rng.uniform(*np.log(sampling.distance), count))
+    distance = _log_uniform(sampling.distance, count, rng)
     distance = np.maximum(distance, 2.5 * focal)[:, None, None]
     start = distance * optical_from_angles(azimuth, elevation, 0 * azimuth)[:, None, :, 2]
     elapsed = moments - moments.mean(1, keepdims=True)

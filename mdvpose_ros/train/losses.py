@@ -8,10 +8,11 @@ from pydantic import Field
 from torch import Tensor
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.geometry import procrustes
 from mdvpose_ros.lift.features import face_person
 from mdvpose_ros.lift.sequences import Estimate
 from mdvpose_ros.schema import Schema
-from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS
+from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS, STANDARD_HEIGHT, height
 from mdvpose_ros.train.batch import Batch
 
 
@@ -19,6 +20,7 @@ class LossWeights(Schema):
     position: float = Field(1, ge=0)  # equation 5
     velocity: float = Field(0, ge=0)  # equation 5
     consistency: float = Field(0, ge=0)  # equations 8 to 10
+    consensus: float = Field(0, ge=0)  # consistency with the starting weights' fused pose
     reprojection: float = Field(0, ge=0)
     aligned: float = Field(0, ge=0)  # position after a Procrustes alignment
     image_plane: float = Field(0, ge=0)  # position across the line of sight, which fusion trusts
@@ -67,6 +69,26 @@ def consistency(shapes: Tensor, valid: Tensor) -> Tensor:
     return _mean(distance * size.detach() / size, others)
 
 
+def consensus(shapes: Tensor, taught: Tensor, sigma: Tensor, valid: Tensor) -> Tensor:
+    """Consistency with the fusion of the starting weights' poses, in place of the first view.
+
+    Without labels, equation 10 is cheapest to meet by making every pose alike, and a reference
+    that learns drifts in depth. Fusion takes each coordinate from the views that saw it, so it is
+    a better pose than any one of them.
+    """
+    parts = [x.transpose(1, 2).flatten(0, 1) for x in (shapes, taught, sigma)]
+    valid, order = valid.transpose(1, 2).flatten(0, 1).sort(dim=1, descending=True, stable=True)
+    shapes, taught, sigma = (x.take_along_dim(order[..., None, None], 1) for x in parts)
+    lifted, spread, present = (x.cpu().numpy() for x in (taught.double(), sigma.double(), valid))
+    present = present | (np.arange(present.shape[1]) == 0)
+    covariance = procrustes.along_rays(np.array([0, 0, 1]), spread[..., 0], spread[..., 1])
+    unturned, no = np.tile(np.eye(3), (*present.shape, 1, 1)), np.zeros_like(present)
+    fused = procrustes.fuse(procrustes.Views(lifted, covariance, present, unturned, no, no))
+    target = fused.shape * (STANDARD_HEIGHT / height(fused.shape).clip(0.1))[:, None, None]
+    error = shapes - shapes.new_tensor(target[:, None] @ fused.rotation)
+    return _mean(length(error), valid & (valid.sum(1, keepdim=True) > 1))
+
+
 def reprojection(estimate: Estimate, batch: Batch, valid: Tensor) -> Tensor:
     """Metres between the limb joints and their keypoints' rays. Queries must be the frames."""
     points, spread, _ = face_person(batch.sequences.rays, batch.sequences.scores)
@@ -79,23 +101,36 @@ def reprojection(estimate: Estimate, batch: Batch, valid: Tensor) -> Tensor:
         )
     )
     shape, distance = estimate.shape[..., LIMBS, :], length(estimate.centre)[..., None, None]
-    offset = shape[..., :2] - seen * (distance + calibrated * shape[..., 2:]).detach()
-    weights = weights / (weights.sum(-1, keepdim=True) + 1e-9)
-    offset = offset - (weights[..., None] * offset).sum(-2, keepdim=True)
-    return _mean((weights * length(offset)).sum(-1, keepdim=True), valid)
+    seen = seen * (1 + calibrated * shape[..., 2:] / distance).detach()
+    weights = (weights / (weights.sum(-1, keepdim=True) + 1e-9))[..., None]
+    flat, seen = (x - (weights * x).sum(-2, keepdim=True) for x in (shape[..., :2], seen))
+    # Keypoints say nothing of size, so both are brought to one that carries no gradient.
+    metres, radians = (
+        length((weights.sqrt() * x).flatten(-2))[..., None, None] for x in (flat, seen)
+    )
+    offset = (flat / metres - seen / radians) * metres.detach()
+    return _mean((weights[..., 0] * length(offset)).sum(-1, keepdim=True), valid)
 
 
 def total_loss(
-    estimate: Estimate, batch: Batch, weights: LossWeights, rng: np.random.Generator
+    estimate: Estimate,
+    batch: Batch,
+    weights: LossWeights,
+    rng: np.random.Generator,
+    teacher: Estimate | None = None,
 ) -> tuple[Tensor, dict[str, float]]:
     """Equation 11 with this project's further terms, and the value of each term in use."""
     device, groups = estimate.shape.device, (-1, batch.views)
-    gate = view_gate(batch.valid.any(1).reshape(groups), weights.single_view, rng)
+    gate = view_gate(np.reshape(batch.valid.any(1), groups), weights.single_view, rng)
     valid = torch.as_tensor(batch.valid & gate.reshape(-1, 1), device=device)
     terms = {}
     if weights.consistency:
         shapes = estimate.shape.unflatten(0, groups)
         terms["consistency"] = consistency(shapes, valid.unflatten(0, groups))
+    if teacher:
+        terms["consensus"] = consensus(
+            *(x.unflatten(0, groups) for x in (estimate.shape, teacher.shape, teacher.sigma, valid))
+        )
     if weights.reprojection:
         terms["reprojection"] = reprojection(estimate, batch, valid)
     if batch.shape is not None:

@@ -49,7 +49,9 @@ class Motion:
         return ((t @ _CATMULL_ROM)[..., None, :] @ rows).reshape(*seconds.shape, -1, 3)
 
 
-_CATMULL_ROM = np.float32([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]]) / 2
+_CATMULL_ROM = (
+    np.array([[0, 2, 0, 0], [-1, 0, 1, 0], [2, -5, 4, -1], [-1, 3, -3, 1]], np.float32) / 2
+)
 
 
 def _interest(clip: Clip) -> Array:

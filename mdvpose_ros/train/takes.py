@@ -8,8 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import look_at
+from mdvpose_ros.lift.conventions import JOINTS_FROM_MOTIONBERT
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.skeleton import to_coco
 from mdvpose_ros.train.batch import Batch
 from mdvpose_ros.train.filming import Sampling
 
@@ -27,6 +30,20 @@ class Take:
     calibrated: Array  # (V,)
     joints: Array | None  # (V, T, 17, 3) metres in each optical frame; NaN where unknown
     h36m: Array | None = None  # as in Sequences
+
+    @staticmethod
+    def from_h36m(
+        name: str, split: str, rate: float, keypoints: Array, size: Array, joints: Array
+    ) -> Take:
+        """From uncalibrated views whose keypoints and joints are in Human3.6M's order."""
+        keypoints = keypoints.astype(np.float32)
+        coco = to_coco(keypoints, "h36m17").astype(np.float32)
+        rays = [Intrinsics.guess(s).rays(view[..., :2]) for s, view in zip(size, coco, strict=True)]
+        joints = (JOINTS_FROM_MOTIONBERT @ joints).astype(np.float32)
+        calibrated = np.zeros(len(size), bool)
+        return Take(
+            name, split, rate, coco, np.array(rays, np.float32), size, calibrated, joints, keypoints
+        )
 
 
 class Takes:
@@ -91,6 +108,6 @@ def _cut(cuts: Sequence[tuple[Take, Array, int]], views: int, frames: int) -> Ba
     if joints is None:
         return Batch(sequences, views, valid, None, None)
     valid &= np.isfinite(joints).all((-1, -2))
-    joints = np.where(valid[..., None, None], joints, np.float32([0, 0, 1]))
+    joints = np.where(valid[..., None, None], joints, np.array([0, 0, 1], np.float32))
     centre = joints.mean(-2)
     return Batch(sequences, views, valid, (joints - centre[..., None, :]) @ look_at(centre), centre)

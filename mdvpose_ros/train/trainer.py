@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import os
 from fnmatch import fnmatch
 from pathlib import Path
@@ -46,6 +47,7 @@ class Trainer:
             self.network = weights.build(config.network).to(device)
         else:
             self.network = weights.load(config.weights, config.convention).to(device)
+        self.teacher = copy.deepcopy(self.network).eval() if config.loss.consensus else None
         self.source, self.validation = datasets.for_training(config, self.network)
         self.optimizers = _optimizers(self.network, config)
         self.rates = [optimizer.param_groups[0]["lr"] for optimizer in self.optimizers]
@@ -80,7 +82,9 @@ class Trainer:
         mixed = config.mixed_precision and has_bfloat16(self.device)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=mixed):
             estimate = self.network(batch.sequences)
-        loss, terms = total_loss(estimate, batch, config.loss, rng)
+            with torch.no_grad():
+                taught = self.teacher(batch.sequences) if self.teacher else None
+        loss, terms = total_loss(estimate, batch, config.loss, rng, taught)
         loss.backward()
         gradients = [p.grad for p in self.network.parameters() if p.grad is not None]
         if self.processes > 1:
@@ -153,7 +157,8 @@ def _optimizers(network: torch.nn.Module, config: TrainConfig) -> list[torch.opt
             raise InputError(f"freeze: no parameter's name matches {pattern!r}")
         for parameter in frozen:
             parameter.requires_grad_(False)
-    hidden, rest = [], []
+    hidden: list[torch.Tensor] = []
+    rest: list[torch.Tensor] = []
     for name, parameter in named.items():
         matrix = parameter.ndim == 2 and min(parameter.shape) >= 64 and "head" not in name
         (hidden if matrix and config.muon_rate else rest).append(parameter)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import csv
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +10,7 @@ import numpy as np
 from mdvpose_ros import skeleton
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.io.tables import read_table
 from mdvpose_ros.sim.bodies import POINTS, add_face
 from mdvpose_ros.train.config import Data
 from mdvpose_ros.train.motion import Clip, z_up
@@ -38,13 +38,7 @@ def read(data: Data) -> Iterator[Clip]:
 def _index(path: Path) -> dict[tuple[str, str], dict[str, str]] | None:
     if not path.is_file():
         return None
-    with path.open(newline="", encoding="utf-8-sig") as file:
-        rows = [
-            {key.strip().lower(): (value or "").strip() for key, value in row.items() if key}
-            for row in csv.DictReader(line for line in file if line.strip(", \r\n"))
-        ]
-    if rows and "file" not in rows[0]:
-        raise InputError(f"{path}: expected comma-separated columns file, clip, fps, split")
+    rows = read_table(path, "file")
     return {(row["file"], row.get("clip", "")): row for row in rows}
 
 

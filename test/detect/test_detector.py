@@ -1,0 +1,46 @@
+import cv2
+import numpy as np
+import pytest
+
+from mdvpose_ros.detect.detector import Detector
+from mdvpose_ros.detect.models import blazepose_files
+from mdvpose_ros.errors import InputError
+from mdvpose_ros.geometry.calibration import from_settings
+from mdvpose_ros.io.video import Video
+from mdvpose_ros.skeleton import to_coco
+
+
+def first_image(camera):
+    with Video(camera.video) as video:
+        return cv2.cvtColor(video.newest(0)[1], cv2.COLOR_BGR2RGB)
+
+
+def test_the_four_demo_cameras_agree_on_where_the_joints_are(footage):
+    crossings, origins = [], []
+    for camera in footage.cameras.values():
+        image = first_image(camera)
+        (person,) = to_coco(Detector(max_people=1)(image), "blazepose33")
+        lens, pose = from_settings(camera, "map")
+        rays = lens.resized(camera.size, image.shape[1::-1]).rays(person[5:, :2])
+        rays = rays @ pose.world_from_camera[:3, :3].T
+        crossings.append(np.eye(3) - rays[:, :, None] * rays[:, None])
+        origins.append(pose.world_from_camera[None, :3, 3:])
+    crossings, origins = np.array(crossings), np.array(origins)
+    joints = np.linalg.solve(crossings.sum(0), (crossings @ origins).sum(0))
+    assert np.median(np.linalg.norm(crossings @ (joints - origins), axis=2)) < 0.05
+
+
+def test_follows_two_people_without_doubling_them_and_lets_go(footage):
+    image, detector = first_image(footage.cameras["cam03"]), Detector()
+    pair = np.hstack([image, image[:, ::-1]])
+    assert [len(detector(pair)) for _ in range(12)][-2:] == [2, 2]
+    assert detector(np.full_like(pair, 90)).shape == (0, 33, 3)
+
+
+def test_a_model_folder_is_checked(tmp_path):
+    assert blazepose_files(str(blazepose_files()[0].parent)) == blazepose_files()
+    with pytest.raises(InputError, match=r"pose_detection\.tflite is missing"):
+        Detector(str(tmp_path))
+    (tmp_path / "pose_detection.tflite").write_text("no")
+    with pytest.raises(InputError, match="is not the file"):
+        Detector(str(tmp_path))
