@@ -10,10 +10,11 @@ from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.association import Association
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.people import People
+from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.report import Reporter
+from mdvpose_ros.fuse.reunion import reunions
 from mdvpose_ros.fuse.scene import Scene
-from mdvpose_ros.fuse.views import REMEMBER, ViewTracker
-from mdvpose_ros.fuse.world import World
+from mdvpose_ros.fuse.views import ViewTracker
 from mdvpose_ros.lift.loading import load_lifter
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sync.synchronizer import Tick
@@ -23,8 +24,8 @@ class Pipeline:
     def __init__(self, settings: LiftSettings, first_id: int = 1) -> None:
         self._lifter = load_lifter(settings)
         self._views = ViewTracker(settings.world_frame)
-        self._people, self._world, self._association = People(), World(), Association()
-        self._reporter = Reporter(settings.world_frame, first_id)
+        self._people, self._placing, self._association = People(), Placing(), Association()
+        self._reporter = Reporter(settings, first_id)
 
     @property
     def dropped(self) -> Counter[str]:
@@ -32,28 +33,33 @@ class Pipeline:
         return self._views.dropped
 
     def step(self, tick: Tick) -> Scene:
-        now, views, people, world = tick.stamp, self._views, self._people, self._world
+        now, views, people, placing = tick.stamp, self._views, self._people, self._placing
 
         # Follow people in each image, and tell the lifter.
         self._lifter.forget(views.expire(now))
         for sightings in views.update(tick.frames, now):
             self._lifter.observe(sightings)
-        active, cameras = views.active(now), views.cameras.values()
+        active, cameras = views.active(now), list(views.cameras.values())
         people.refresh(active, now)
-        world.predict(now, [p for p in people.all if 0 <= now - p.placed <= REMEMBER], cameras)
+        placing.predict(people, cameras, now)
         if not active:
-            return self._reporter.report(tick, [], cameras, None, world)
+            return self._reporter.report(tick, [], cameras, None, placing)
 
-        # Lift all views in one batch, and fuse those of each person.
-        lifts = Lifts(self._lifter, active, now)
-        people.check_places(lifts, world, now)
+        # Lift all views in one batch. Let go of those that no longer fit, and fuse the rest.
+        lifts = Lifts(self._lifter, active, cameras, now)
+        placing.check(people, lifts, now)
         people.check_shapes(lifts, now)
-        if groups := self._association.groups(people.all, lifts, world):
-            people.fuse([people.merge(group, world) for group in groups], lifts)
 
-        # Place them in the world, where cameras have poses.
-        people.locate(lifts, world, now)
-        return self._reporter.report(tick, people.visible, cameras, lifts, world)
+        # Join people who are one: across cameras, then across time.
+        placing.admit(people, lifts, now)
+        people.merge(
+            self._association.groups(people.all, lifts, placing.world), placing.world, lifts
+        )
+        people.merge(reunions(people.all, placing.world, now), placing.world, lifts)
+
+        # Place people and cameras together.
+        placing.update(people, lifts, now)
+        return self._reporter.report(tick, people.visible, cameras, lifts, placing)
 
     def sightings(self, tick: Tick) -> Iterator[tuple[int, Frame, Array]]:
         """After `step(tick)`: each track's id, with each newest frame and its keypoints there."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
@@ -46,6 +46,7 @@ class LiftSettings(Schema):
     weights: FilePath = ""
     convention: Annotated[Name, _LOWER] = "native"
     world_frame: FrameName = "map"
+    fusion: Annotated[Literal["weighted", "mean"], _LOWER] = "weighted"
     threads: int = Field(1, ge=1, le=256)
 
 

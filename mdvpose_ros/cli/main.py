@@ -46,6 +46,7 @@ def parser() -> argparse.ArgumentParser:
     add("--world-frame", help="the world that camera poses must be in (default: map)")
     add("--weights", help="lifter weights (default: the shipped ones)")
     add("--convention", help="for a MotionBERT or MDVPose checkpoint: see docs/models.md")
+    add("--fusion", help="weighted (the default), or mean for the paper's plain Procrustes mean")
     add("--threads", help="for the lifter on the CPU (default: 1)")
 
     add = command("train", "Train or fine-tune a lifter. Run it again to resume.")

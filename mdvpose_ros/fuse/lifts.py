@@ -2,30 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.fuse import anchoring
-from mdvpose_ros.fuse.views import COAST, View
+from mdvpose_ros.fuse.person import Person
+from mdvpose_ros.fuse.views import COAST, Camera, View
 from mdvpose_ros.geometry import procrustes
-from mdvpose_ros.geometry.rotations import look_at, unit
+from mdvpose_ros.geometry.rotations import best_rotation, look_at, unit
 from mdvpose_ros.lift.lifter import Lifted, Lifter
+from mdvpose_ros.skeleton import MIRROR
 
 SHARED_DEPTH = 0.25  # N views share their errors in depth, so each sigma grows as N to this power
 LIMB_SPEED = 1.0  # m/s: how fast doubt grows beyond the time that the lifter can predict
-GUESSED_LENS_SIGMA = 0.6  # share of the depth that a guessed focal length may be off by
 
 
 class Lifts:
     """Arrays with a row for each view. Sizes are those of a body of standard height."""
 
-    def __init__(self, lifter: Lifter, views: Sequence[View], now: int) -> None:
+    def __init__(
+        self, lifter: Lifter, views: Sequence[View], cameras: Collection[Camera], now: int
+    ) -> None:
+        self.cameras = cameras
         self.views, count = views, len(views)
         self.row = {view: row for row, view in enumerate(views)}
         self.posed = np.array([view.pose is not None for view in views])
+        self._trusted = self.posed & [not view.camera.suspect for view in views]
         self.calibrated = np.array([view.camera.calibrated for view in views])
         stamps = np.array([view.stamp for view in views])
         self.seconds = (stamps - now) / SECOND  # of each view's last frame, from the tick
@@ -55,6 +60,7 @@ class Lifts:
         rays = unit(self.shape * nearness + [0, 0, 1])
         self._rays, self._sigma = rays, sigma
         self.offset = np.zeros((count, 3))  # of the fused centre from `centre`, in the view frame
+        self._swap([row for row, view in enumerate(views) if view.swapped])
         self.camera_from_view = look_at(self.centre)
         poses = np.array([v.pose.world_from_camera if v.pose else np.eye(4) for v in views])
         self.origin = poses[:, :3, 3]
@@ -77,7 +83,7 @@ class Lifts:
                 ),
                 rows >= 0,
                 self.rotation[rows],
-                self.posed[rows],
+                self._trusted[rows],
                 self.calibrated[rows],
             )
         )
@@ -85,12 +91,30 @@ class Lifts:
         self.offset[rows[there]] = fused.centre[there] * [1, 1, 0]
         return fused
 
-    def centre_covariance(self, row: int, size_sigma: float) -> Array:
-        """Of a view's centre (3, 3), along the axes of `rotation`'s frame."""
-        across, share = self.centre_sigma[row]
-        ray = self.rotation[row, :, 2]
-        along = self.range[row] * np.hypot(share, size_sigma)
-        covariance = procrustes.along_rays(ray, across, along)
-        if not self.calibrated[row]:  # a wrong focal length stretches the scene along z
-            covariance[2, 2] += (GUESSED_LENS_SIGMA * self.centre[row, 2]) ** 2
-        return covariance
+    def swap(self, views: Sequence[View]) -> None:
+        """Exchange left and right in these views, now and in later ticks."""
+        for view in views:
+            view.swapped = not view.swapped
+        self._swap([self.row[view] for view in views])
+
+    def _swap(self, rows: list[int]) -> None:
+        self.shape[rows] = swapped(self.shape[rows], np.array([0, 0, 1]))
+        self._sigma[rows], self._rays[rows] = (
+            x[rows][:, MIRROR] for x in (self._sigma, self._rays)
+        )
+
+    def mean_shapes(self, people: Sequence[Person]) -> Array:
+        """The paper's fusion, for comparison: the plain mean of views aligned to the first."""
+        shapes = []
+        for person in people:
+            rows = [self.row[view] for view in person.seen]
+            lead, views = self.shape[rows[0]] @ self.rotation[rows[0]].T, self.shape[rows]
+            views = views @ best_rotation(views, lead).swapaxes(1, 2)
+            scales = (views * lead).sum((1, 2)) / (views**2).sum((1, 2))
+            shapes.append((views * scales[:, None, None]).mean(0))
+        return np.array(shapes)
+
+
+def swapped(shape: Array, ray: Array) -> Array:
+    """The body (..., 17, 3) that gives the same image along `ray` with its sides exchanged."""
+    return (shape - 2 * (shape @ ray)[..., None] * ray)[..., MIRROR, :]

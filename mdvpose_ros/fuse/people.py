@@ -1,42 +1,21 @@
-"""Who is who: each person is a set of views, at most one from each camera."""
+"""Who is who: keeps each person's set of views, and fuses them."""
 
 from __future__ import annotations
-
-from dataclasses import dataclass, field
 
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse.lifts import Lifts
+from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import REMEMBER, View
 from mdvpose_ros.fuse.world import World
 from mdvpose_ros.skeleton import LIMBS
 
-FAR = 30.0  # squared sigmas at which a view no longer points at its person
-UNLIKE = 1.25  # lasting misfit at which a view no longer looks like its person
-MISFIT_GAIN, NOISE_GAIN = 0.12, 0.1  # per tick
 USUAL_MISFIT = 0.5
+UNLIKE, UNLIKE_POSED = 1.05, 1.4  # lasting misfit at which a view no longer looks like its person
+SWAP_MARGIN = 0.3  # by which swapping a view's sides must lower its misfit
+MISFIT_GAIN, NOISE_GAIN = 0.12, 0.1  # per tick
 NOISE_RANGE = (0.15, 2.0)
-
-
-@dataclass(eq=False)
-class Person:
-    born: int
-    views: list[View]  # those unseen for now too
-    id: int = 0  # given when first published
-    heard: int = 0
-    placed: int = 0  # the last tick with a posed view
-    # This tick's active views, posed ones first, and what they fuse to.
-    seen: list[View] = field(default_factory=list)
-    shape: Array = field(default_factory=lambda: np.zeros((17, 3)))
-    covariance: Array = field(default_factory=lambda: np.zeros((17, 3, 3)))
-    rotations: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))  # shape_from_view
-    noise: float = 1.0  # how the views really scatter, over what the lifter expects
-    misfits: dict[View, float] = field(default_factory=dict)
-
-    @property
-    def posed(self) -> list[View]:
-        return [view for view in self.seen if view.pose]
 
 
 def misfit(surprise: Array) -> Array:
@@ -58,8 +37,10 @@ class People:
         for person in self.all:
             person.views = [view for view in person.views if view in view.camera.views]
             person.seen = [view for view in person.views if view in unowned]
-            for view in person.seen:
-                del unowned[view]
+            for view in person.views:
+                unowned.pop(view, None)
+                if person.seen and view not in person.seen:  # other cameras know better than it
+                    view.camera.retire(view)
         self.all = [
             person
             for person in self.all
@@ -67,76 +48,81 @@ class People:
         ]
         self.all += [Person(now, [view], seen=[view]) for view in unowned]
 
-    def check_places(self, lifts: Lifts, world: World, now: int) -> None:
-        """Release new frames that point elsewhere: their 2D track has slipped to someone else."""
-        pairs = [(p, v) for p in self.all if p in world for v in p.posed if v.heard == now]
-        if pairs:
-            for (person, view), surprise in zip(pairs, world.surprise(pairs, lifts), strict=True):
-                if surprise > FAR:
-                    self._release(person, view, now)
-
     def check_shapes(self, lifts: Lifts, now: int) -> None:
         """Fuse everyone, after releasing views that have kept on disagreeing with the rest."""
         for person in self.visible:
             worst = max(reversed(person.seen), key=lambda view: person.misfits.get(view, 0))
-            if len(person.seen) > 1 and person.misfits.get(worst, 0) > UNLIKE:
+            limit = UNLIKE_POSED if worst.pose and len(person.posed) > 1 else UNLIKE
+            if len(person.seen) > 1 and person.misfits.get(worst, 0) > limit:
                 # Of two that disagree neither is more wrong, so the newer view goes.
-                self._release(person, worst if len(person.seen) > 2 else person.seen[1], now)
+                self.release(person, worst if len(person.seen) > 2 else person.seen[1], now)
                 person.misfits = {}
         people = self.visible
         for person, misfits in zip(people, self.fuse(people, lifts), strict=True):
             person.misfits = {
-                view: (1 - MISFIT_GAIN) * person.misfits.get(view, 0.5) + MISFIT_GAIN * new
+                view: (1 - MISFIT_GAIN) * person.misfits.get(view, USUAL_MISFIT) + MISFIT_GAIN * new
                 for view, new in zip(person.seen, misfits, strict=False)
             }
 
     def fuse(self, people: list[Person], lifts: Lifts) -> Array:
+        """Set each one's shape, and give their views' misfits (P, V)."""
         for person in people:
-            person.seen.sort(key=lambda view: view.pose is None)
+            person.seen.sort(key=lambda view: (not view.pose, bool(view.camera.suspect)))
+        misfits = self._fuse(people, lifts)
+        # A detector may have one view's left and right swapped. Try that on any that fit badly.
+        odd = [i for i, p in enumerate(people) if len(p.posed) > 1 and misfits[i].max() > UNLIKE]
+        if odd:
+            some = [people[index] for index in odd]
+            worst = [misfits[i].argmax() if len(people[i].seen) > 2 else 1 for i in odd]
+            views = [person.seen[index] for person, index in zip(some, worst, strict=True)]
+            lifts.swap(views)
+            tried = self._fuse(some, lifts)[np.arange(len(odd)), worst]
+            better = tried < np.minimum(misfits[odd, worst] - SWAP_MARGIN, UNLIKE)
+            lifts.swap([view for view, keep in zip(views, better, strict=True) if not keep])
+            again = self._fuse(some, lifts)
+            misfits[odd, : again.shape[1]] = again
+        for person in people:
+            if len(person.seen) > 1:
+                excess = person.scatter / USUAL_MISFIT
+                person.noise = float(np.clip(person.noise * excess**NOISE_GAIN, *NOISE_RANGE))
+        return misfits
+
+    def _fuse(self, people: list[Person], lifts: Lifts) -> Array:
         noise = np.array([person.noise for person in people])
         fused = lifts.fuse([person.seen for person in people], noise)
         scatter = misfit(fused.surprise)
         for index, person in enumerate(people):
             person.shape, person.covariance = fused.shape[index], fused.covariance[index]
-            person.rotations = fused.rotation[index]
-            if len(person.seen) > 1:
-                excess = scatter[index, : len(person.seen)].mean() / USUAL_MISFIT
-                person.noise = min(
-                    max(person.noise * excess**NOISE_GAIN, NOISE_RANGE[0]), NOISE_RANGE[1]
-                )
+            person.rotations, person.scatter = (
+                fused.rotation[index],
+                scatter[index, : len(person.seen)].mean(),
+            )
+        present = np.arange(scatter.shape[1]) < np.array([[len(person.seen)] for person in people])
         # Judged against the lifter's own sigmas, or a wrong view would teach tolerance of itself.
-        return misfit(fused.surprise * noise[:, None, None] ** 2)
+        return present * misfit(fused.surprise * noise[:, None, None] ** 2)
 
-    def merge(self, group: list[Person], world: World) -> Person:
-        """Make one of several. The one that was published first lives on."""
+    def merge(self, groups: list[list[Person]], world: World, lifts: Lifts) -> None:
+        """Make one person of each group. The one that was published first lives on."""
+        if groups:
+            self.fuse([self._merge(group, world) for group in groups], lifts)
+
+    def _merge(self, group: list[Person], world: World) -> Person:
         keeper, *others = sorted(group, key=lambda p: (not p.id, p.id, self.all.index(p)))
+        views = sorted((view for person in group for view in person.views), key=lambda v: v.stamp)
+        newest = {view.camera: view for view in views}
+        for view in views:
+            if newest[view.camera] is not view and view in view.camera.views:
+                view.camera.retire(view)  # a 2D track that broke off, and that another carries on
+        seen = [view for person in (keeper, *others) for view in person.seen]
+        keeper.seen = [view for view in seen if newest[view.camera] is view]
         for other in others:
-            newest = sorted(keeper.seen + other.seen, key=lambda view: view.stamp)
-            kept = {view.camera: view for view in newest}.values()
-            for view in newest:
-                if view not in kept:  # a 2D track that broke off, and that the other carries on
-                    view.camera.retire(view)
-            keeper.seen = [view for view in keeper.seen + other.seen if view in kept]
-            taken = {view.camera for view in keeper.seen}
-            waiting = [v for v in keeper.views + other.views if v.camera not in taken]
-            keeper.views = keeper.seen + list({view.camera: view for view in waiting}.values())
             if other in world and keeper not in world:
-                world.hand_over(other, keeper)
+                world.filter.slots[keeper] = world.filter.slots.pop(other)
             self.all.remove(other)
+        keeper.views, keeper.pending = list(keeper.seen), False
         return keeper
 
-    def locate(self, lifts: Lifts, world: World, now: int) -> None:
-        pairs, alone = [], []
-        for person in self.visible:
-            person.heard = max(view.heard for view in person.seen)
-            if posed := person.posed:
-                person.placed = max(view.heard for view in posed)
-                pairs += [(person, v) for v in posed if v.heard == now or person not in world]
-                alone += [person] * (len(posed) == 1)
-        if pairs:
-            world.update(pairs, lifts, alone)
-
-    def _release(self, person: Person, view: View, now: int) -> None:
+    def release(self, person: Person, view: View, now: int) -> None:
         person.views.remove(view)
         person.seen.remove(view)
         self.all.append(Person(now, [view], seen=[view]))

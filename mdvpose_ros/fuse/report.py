@@ -3,32 +3,41 @@
 from __future__ import annotations
 
 import itertools
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND
+from mdvpose_ros.fuse import bones, frames
+from mdvpose_ros.fuse.existence import existence
+from mdvpose_ros.fuse.frames import Told
+from mdvpose_ros.fuse.ground import Ground
 from mdvpose_ros.fuse.horizon import Horizon
 from mdvpose_ros.fuse.lifts import Lifts
-from mdvpose_ros.fuse.people import Person
+from mdvpose_ros.fuse.person import Person
+from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.fuse.views import Camera
-from mdvpose_ros.fuse.world import SIZE_SIGMA, World
+from mdvpose_ros.fuse.world import World
+from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
 from mdvpose_ros.geometry.procrustes import turn
+from mdvpose_ros.settings import LiftSettings
+from mdvpose_ros.skeleton import STANDARD_HEIGHT
 from mdvpose_ros.sync.synchronizer import Tick
 
-SETTLE = SECOND // 5  # for a newcomer to prove to be someone whom other cameras already see
+# For a newcomer to prove to be someone whom other cameras already see: always, and if it looks so.
+SETTLE, PATIENCE = SECOND // 5, SECOND
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.
-SHARED_SIGMA, INFLATION = 0.006, 1.3
+SHARED_SIGMA, INFLATION = 0.004, 1.3
+VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one
 
 
 class Reporter:
-    def __init__(self, world: str, first_id: int) -> None:
-        self._world, self._ids = world, itertools.count(first_id)
-        self._reference: Camera | None = None
-        self._horizon = Horizon()
+    def __init__(self, settings: LiftSettings, first_id: int) -> None:
+        self._settings, self._ids = settings, itertools.count(first_id)
+        self._horizon: tuple[Camera | None, Horizon] = (None, Horizon())
+        self._ground = Ground()
 
     def report(
         self,
@@ -36,72 +45,120 @@ class Reporter:
         people: Sequence[Person],
         cameras: Collection[Camera],
         lifts: Lifts | None,
-        world: World,
+        placing: Placing,
     ) -> Scene:
         for person in people:
             if not person.id and _confirmed(person, cameras, tick.stamp):
                 person.id = next(self._ids)
         people = [person for person in people if person.id]
-        root_from = {
-            camera_frame(camera.name): camera.pose.world_from_camera
-            for camera in cameras
-            if camera.pose
-        }
-        has_world = bool(root_from) or any(person.posed for person in people)
-        self._choose_reference(people, cameras)
+        skeletons = (
+            self._skeletons(people, cameras, lifts, placing, tick.stamp) if lifts and people else []
+        )
+        world = self._settings.world_frame if placing.world.real else None
+        suspects = tuple(camera.name for camera in cameras if camera.suspect)
+        root_from = self._root_from(skeletons, cameras, placing)
+        return Scene(tick.stamp, tuple(skeletons), tick.cameras, suspects, world, root_from)
+
+    def _skeletons(
+        self,
+        people: Sequence[Person],
+        cameras: Collection[Camera],
+        lifts: Lifts,
+        placing: Placing,
+        now: int,
+    ) -> list[Skeleton]:
+        told = [_tell(person, placing, lifts) for person in people]
+        plain = self._settings.fusion == "mean"
+        shapes = lifts.mean_shapes(people) if plain else bones.held(people)
+        shapes = shapes @ np.array([each.rotation.T for each in told])
+        placed = [index for index, each in enumerate(told) if not each.camera]
+        places = self._ground.refine(
+            [people[i] for i in placed], shapes[placed], [told[i].place for i in placed], now
+        )
+        for index, place in zip(placed, places, strict=True):
+            told[index] = told[index]._replace(place=place)
         skeletons = []
-        for person in people:
-            assert lifts
-            if person.posed:
-                frame, joints, covariance = self._world, *_in_world(person, world)
-            else:
-                frame, joints, covariance = self._in_camera(person, lifts)
-            names = tuple(view.camera.name for view in person.seen)
-            skeletons.append(Skeleton(person.id, frame, joints, covariance, names))
-        if has_world:
-            root_from[self._world] = np.eye(4)
-        elif self._reference:
-            frame = camera_frame(self._reference.name)
-            bodies = [skeleton.joints for skeleton in skeletons if skeleton.frame == frame]
-            self._horizon.update(np.reshape(bodies, (-1, 17, 3)))
-            root_from[frame] = self._horizon.root_from_camera()
-        world_name = self._world if has_world else None
-        return Scene(tick.stamp, tuple(skeletons), tick.cameras, world_name, root_from)
+        for person, each, shape in zip(people, told, shapes, strict=True):
+            if each.camera:
+                frames.follow(person, each, now / SECOND)
+            frame = camera_frame(each.camera.name) if each.camera else self._settings.world_frame
+            chance = existence(person, None if each.camera else each.place, cameras, now)
+            skeletons.append(_skeleton(person, frame, each, shape, chance))
+        return skeletons
 
-    def _choose_reference(self, people: Sequence[Person], cameras: Collection[Camera]) -> None:
-        """The root jumps when its camera changes, so it stays while that camera is of any use."""
-        counts = Counter(v.camera for person in people if not person.posed for v in person.seen)
-        if self._reference not in (counts or cameras):
-            self._reference = max(cameras, key=lambda camera: counts[camera], default=None)
-            self._horizon = Horizon()
+    def _root_from(
+        self, skeletons: Sequence[Skeleton], cameras: Collection[Camera], placing: Placing
+    ) -> dict[str, Array]:
+        world, reference = placing.world, placing.reference
+        poses = {
+            c: located.world_from_camera(world.state(c)) for c, located in world.located.items()
+        }
+        poses |= {c: c.pose.world_from_camera for c in cameras if c.pose}
+        root_from = {}
+        if world.real:
+            root_from[self._settings.world_frame] = np.eye(4)
+            poses = {c: pose for c, pose in poses.items() if c.pose or _vouched(c, world)}
+        elif reference:
+            if self._horizon[0] is not reference:
+                self._horizon = (reference, Horizon())
+            bodies = [
+                each.joints for each in skeletons if each.frame == camera_frame(reference.name)
+            ]
+            self._horizon[1].update(np.reshape(bodies, (-1, 17, 3)))
+            upright = self._horizon[1].root_from_camera()
+            root_from_world = upright @ np.linalg.inv(poses.get(reference, np.eye(4)))
+            poses = {c: root_from_world @ pose for c, pose in poses.items() if _vouched(c, world)}
+            poses[reference] = upright
+        return {camera_frame(camera.name): pose for camera, pose in poses.items()} | root_from
 
-    def _in_camera(self, person: Person, lifts: Lifts) -> tuple[str, Array, Array]:
-        index = next((i for i, v in enumerate(person.seen) if v.camera is self._reference), 0)
-        view = person.seen[index]
-        row = lifts.row[view]
-        rotation = lifts.camera_from_view[row] @ person.rotations[index].T
-        joints = lifts.centre[row] + person.shape @ rotation.T
-        # A larger body is the same image, scaled about the camera.
-        scaling = SIZE_SIGMA**2 * joints[:, :, None] * joints[:, None]
-        covariance = turn(_shape_covariance(person), rotation) + lifts.centre_covariance(row, 0)
-        return camera_frame(view.camera.name), joints, covariance + scaling
+
+def _vouched(camera: Camera, world: World) -> bool:
+    return world.stamp - world.located[camera].shared < SECOND
 
 
 def _confirmed(person: Person, cameras: Collection[Camera], now: int) -> bool:
-    if not any(view.frames > 1 and view.current for view in person.seen):
+    if not any(view.frames > 1 for view in person.current):
         return False
-    everywhere = len(person.seen) >= len(cameras)
-    return everywhere or len(person.posed) > 1 or now - person.born >= SETTLE
+    if person.pending:
+        return now - person.born >= PATIENCE
+    return len(person.seen) >= len(cameras) or len(person.posed) > 1 or now - person.born >= SETTLE
 
 
-def _in_world(person: Person, world: World) -> tuple[Array, Array]:
-    mean, covariance = world.place(person)
-    size = mean[6].clip(0.3, 2)
+def _tell(person: Person, placing: Placing, lifts: Lifts) -> Told:
+    world, reference, told = placing.world, placing.reference, None
+    own = next((index for index, view in enumerate(person.seen) if view.camera is reference), None)
+    if world.real:
+        told = frames.in_world(person, world, lifts)
+    elif reference and own is None:
+        told = frames.in_other_camera(person, reference, world, lifts)
+    if told and (person.posed or np.linalg.eigvalsh(told.place.covariance[:3, :3])[1] < VAGUE**2):
+        return told
+    return frames.in_own_camera(person, own or 0, world, lifts)
+
+
+def _skeleton(person: Person, frame: str, told: Told, shape: Array, chance: float) -> Skeleton:
+    mean, covariance = told.place
+    size = float(np.clip(mean[6], 0.3, 2))
+    own = turn(INFLATION * person.covariance + SHARED_SIGMA**2 * np.eye(3), told.rotation)
     jacobian = np.zeros((17, 3, 7))
-    jacobian[..., :3], jacobian[..., 6] = np.eye(3), person.shape
-    spread = turn(covariance, jacobian) + size**2 * _shape_covariance(person)
-    return mean[:3] + size * person.shape, spread
-
-
-def _shape_covariance(person: Person) -> Array:
-    return INFLATION * person.covariance + SHARED_SIGMA**2 * np.eye(3)
+    jacobian[..., :3], jacobian[..., 6] = np.eye(3), shape
+    # A body faces across the line from its right hip and shoulder to its left ones.
+    level = BODY_FROM_OPTICAL if told.camera else np.eye(3)
+    left_x, left_y, _ = level @ (shape[[4, 11]] - shape[[1, 14]]).sum(0)
+    ahead = np.array([left_y, -left_x, 0]) @ level
+    wobble = ahead @ own[[1, 4, 11, 14]].sum(0) @ ahead / (left_x**2 + left_y**2 + 1e-9) ** 2
+    return Skeleton(
+        id=person.id,
+        frame=frame,
+        joints=mean[:3] + size * shape,
+        covariance=turn(covariance, jacobian) + size**2 * own,
+        views=tuple(view.camera.name for view in person.seen),
+        relative=told.camera is not None,
+        velocity=mean[3:6],
+        velocity_covariance=covariance[3:6, 3:6],
+        heading=float(np.arctan2(-left_x, left_y)),
+        heading_sigma=float(min(np.sqrt(2 * wobble + 0.03**2), np.pi)),
+        height=STANDARD_HEIGHT * size,
+        height_sigma=STANDARD_HEIGHT * float(np.sqrt(covariance[6, 6] + 0.02**2)),
+        existence=chance,
+    )

@@ -21,6 +21,19 @@ class Skeleton:
     joints: Array  # (17, 3) metres
     covariance: Array  # (17, 3, 3)
     views: tuple[str, ...]  # the cameras that contributed
+    relative: bool  # whether `frame` is a camera's, which may itself be moving
+    velocity: Array  # (3,) m/s in `frame`
+    velocity_covariance: Array  # (3, 3)
+    heading: float  # radians, anticlockwise from above: from the world's x, or the optical axis
+    heading_sigma: float
+    height: float  # metres, if they stood upright
+    height_sigma: float
+    existence: float  # the probability that this is a person
+
+    @property
+    def position(self) -> Array:
+        """Of the pelvis. Its covariance is `covariance[0]`."""
+        return self.joints[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +41,7 @@ class Scene:
     stamp: int
     people: tuple[Skeleton, ...]
     cameras: tuple[str, ...]  # those that are alive
+    suspects: tuple[str, ...]  # those whose reported pose disagrees with the people that they see
     world: str | None  # the frame that the root is fixed in, if a camera has a pose
     root_from: dict[str, Array]  # (4, 4) for each frame that can be placed in the root
 

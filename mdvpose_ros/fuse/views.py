@@ -34,6 +34,10 @@ class Camera:
     pose: CameraPose | None = None  # only if it is in our world
     calibrated: bool = False
     moves: bool = False  # whether its pose has ever changed
+    suspect: int = 0  # since when its pose has not been believed
+    strain: float = 0.0  # how surprising its frames are, in squared sigmas
+    focal: float = 0.0
+    half_view: Array = field(default_factory=lambda: np.zeros(2))  # tangents, to the nearer edges
     interval: float = 0  # usual nanoseconds between frames
     views: list[View] = field(default_factory=list)
     retired: list[View] = field(default_factory=list)
@@ -65,6 +69,7 @@ class View:
     difference: Array = field(default_factory=lambda: np.zeros((12, 2)))
     lean: Array = field(default_factory=lambda: np.zeros((12, 2)))
     jitter: float = 0.0
+    swapped: bool = False  # whether the detector has left and right the wrong way round
 
     @property
     def camera_rays(self) -> Array:
@@ -139,6 +144,12 @@ class ViewTracker:
                 np.abs(last.world_from_camera - camera.pose.world_from_camera).max() > 1e-6
             )
 
+        if camera.pose and frame.intrinsics:
+            (camera.focal, _, cx), (_, _, cy), _ = frame.intrinsics.matrix.tolist()
+            camera.half_view = (
+                np.minimum((cx, cy), np.subtract(frame.size, (cx, cy))) / camera.focal
+            )
+
         keypoints = self._usable(frame)
         if not (count := len(keypoints)):
             return None
@@ -165,6 +176,9 @@ class ViewTracker:
         keypoints = to_coco(np.asarray(frame.people, float), frame.layout)
         size = np.array(frame.size)
         keypoints[(np.abs(keypoints[..., :2] - size / 2) > 1.5 * size).any(-1)] = 0
+        # Some detectors pin what is out of view to the edge of the image.
+        points = keypoints[..., :2]
+        keypoints[((np.abs(points) < 0.01) | (np.abs(points - size + 0.5) < 0.51)).any(-1)] = 0
         seen = keypoints[..., 2:] > 0
         count = seen.sum(1)
         middle = keypoints[..., :2].sum(1) / np.maximum(count, 1)

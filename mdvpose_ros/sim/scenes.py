@@ -94,7 +94,7 @@ def plaza(
     cameras: int = 4,
     people: int = 6,
 ) -> Stage:
-    """Fixed cameras around a square where paths cross."""
+    """Fixed cameras around a square where paths cross, and everyone is hidden for a second."""
     ring = []
     for index in range(cameras):
         angle = 2 * np.pi * (index + rng.uniform(0, 0.5)) / cameras
@@ -102,7 +102,10 @@ def plaza(
         path = aimed(moving(place), moving((0, 0, 1)))
         ring.append(Camera(f"cam{index}", path, (30, 15, 25, 20)[index % 4], 900))
     area = (0.8 * people**0.5,) * 2
-    return Stage(_passers_by(people, area, seconds, cast, rng), ring, seconds)
+    stage = Stage(_passers_by(people, area, seconds, cast, rng), ring, seconds)
+    starts = np.linspace(-3, seconds + 3, len(stage.actors)) + rng.uniform(-2, 1, len(stage.actors))
+    stage.hidden = {actor: (start, start + 1) for actor, start in enumerate(starts)}
+    return stage
 
 
 def arena(seconds: float, rng: np.random.Generator, cast: Casting = pedestrian) -> Stage:

@@ -88,6 +88,7 @@ class Stage:
     seconds: float
     noise: float = 1.0  # scales the detector's errors; zero is a perfect one
     mishaps: float = 0.3  # scales how often it swaps, loses or invents things
+    hidden: dict[int, tuple[float, float]] = field(default_factory=dict)  # from all, by actor
     seen: list[tuple[float, int]] = field(default_factory=list)  # each detection's time and actor
 
     def record(self, rng: np.random.Generator) -> list[tuple[Frame, int]]:
@@ -166,6 +167,8 @@ class Stage:
         # Someone is hidden while a nearer person covers the middle of them.
         covered = (np.abs(middle[:, None] - middle) * reach[..., 0] < (0.15, 0.6)).all(-1)
         detected &= ~(covered & detected & (depth[:, None] > depth)).any(1)
+        for actor, (start, end) in self.hidden.items():
+            detected[actor] &= (times < start) | (times > end)
         detected &= rng.random(detected.shape) >= 0.05 * self.mishaps
 
         across, scores = (plane - middle[:, :, None]) * reach, np.zeros(plane.shape[:3])

@@ -1,0 +1,43 @@
+"""Gives a newcomer the identity of someone who was lost, if place, pace and size all fit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from mdvpose_ros.frame import SECOND
+from mdvpose_ros.fuse.person import Person
+from mdvpose_ros.fuse.world import World
+
+GATE = 24.0  # squared sigmas, over seven numbers
+SLACK = np.diag([0.08, 0.08, 0.08, 0.25, 0.25, 0.25, 0.025]) ** 2
+WATCH = SECOND // 6  # it takes this long to see a newcomer's pace
+BRIEF = SECOND // 3  # but after so short a loss, place alone is enough
+
+
+def reunions(people: Sequence[Person], world: World, now: int) -> list[list[Person]]:
+    """Pairs of a lost person and the newcomer who is they."""
+    lost = [p for p in people if p.id and p in world and not p.current]
+    new = [p for p in people if not p.id and p in world and p.current and now == p.placed]
+    if not lost or not new:
+        return []
+    slots = world.filter.slots
+    before, after = np.broadcast_arrays(
+        np.array([[slots[p]] for p in lost]), [[slots[p] for p in new]]
+    )
+    offset, spread = world.filter.difference(before, after)
+    surprise = (offset * np.linalg.solve(spread + SLACK, offset[..., None])[..., 0]).sum(-1)
+    # Twice the negative log-likelihood, counted from a perfect fit: a vague fit is worth less.
+    cost = surprise + np.linalg.slogdet(spread + SLACK)[1] - np.linalg.slogdet(SLACK)[1]
+    fits = surprise < GATE
+    pairs = []
+    for column, person in enumerate(new):
+        person.pending |= bool(fits[:, column].any()) and now - person.born < WATCH
+    for row, column in zip(*linear_sum_assignment(np.where(fits, cost, 1e3)), strict=True):
+        person = new[column]
+        seen_enough = now - person.born >= WATCH or now - lost[row].placed <= BRIEF
+        if fits[row, column] and seen_enough and max(view.frames for view in person.seen) > 1:
+            pairs.append([lost[row], person])
+    return pairs
