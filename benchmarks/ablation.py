@@ -17,6 +17,7 @@ import torch
 
 from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.io import streams
+from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
 from mdvpose_ros.sim import faults
 from mdvpose_ros.sim.stage import aimed, moving
@@ -55,7 +56,7 @@ def write_scene(motion, takes, folder, rng):
     with h5py.File(folder / "labels.h5", "w") as file:
         file.update({key: np.array(value) for key, value in columns.items()})
     lines.sort(key=lambda frame: frame.stamp)
-    streams.write_lines(folder / "views.jsonl", (streams.keypoint_line(f, f.stamp) for f in lines))
+    write_lines(folder / "views.jsonl", (streams.keypoint_line(f, f.stamp) for f in lines))
 
 
 def main():

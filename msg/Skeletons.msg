@@ -16,7 +16,23 @@ float64[] joints
 # people x 17 x 3 x 3, square metres.
 float64[] covariance
 
+# Whether the person's frame is a camera's, so that their velocity is relative to that camera.
+bool[] relative
+# people x 3, m/s, and people x 3 x 3. A person's position is their pelvis.
+float64[] velocity
+float64[] velocity_covariance
+# Radians, anticlockwise seen from above: from the world's x axis, or from the optical axis.
+float64[] heading
+float64[] heading_sigma
+# Metres, if they stood upright.
+float64[] height
+float64[] height_sigma
+# From 0 to 1. It is low while a person is unseen, or if cameras that should see them do not.
+float64[] existence
+
 # The cameras that are alive. With none, an empty message means "cannot see", not "nobody there".
 string[] cameras
 # people x cameras: whether that camera contributed.
 bool[] views
+# Cameras whose reported pose disagrees with the people that they see, and is being corrected.
+string[] suspects

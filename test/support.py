@@ -35,13 +35,17 @@ def one_walker(*levels, seconds=2.0, **options):
     return Stage([stroller()], cameras(*levels), seconds, **{"mishaps": 0} | options)
 
 
-def run(arrivals, **settings):
+def run(arrivals, rate=30, **settings):
     pipeline = Pipeline(LiftSettings(**{"device": "cpu"} | settings))
-    return [pipeline.step(tick) for tick in Synchronizer(SyncSettings()).replay(arrivals)]
+    return [pipeline.step(tick) for tick in Synchronizer(SyncSettings(rate=rate)).replay(arrivals)]
 
 
 def seconds(scene):
     return (scene.stamp - EPOCH) / SECOND
+
+
+def settled(found, start=0.5, end=np.inf):
+    return [scene for scene in found[:-2] if start <= seconds(scene) <= end]
 
 
 def truth(actor, scene):

@@ -2,17 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from support import aligned, cameras, distance, one_walker, run, seconds, stroller, truth
+from support import aligned, cameras, distance, one_walker, run, settled, stroller, truth
 
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.sim import scenes
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH, Stage, walker
 from mdvpose_ros.skeleton import LAYOUTS
-
-
-def settled(found, start=0.5, end=np.inf):
-    return [scene for scene in found[:-2] if start <= seconds(scene) <= end]
 
 
 def test_posed_cameras_place_a_person_with_honest_covariance(rng, device):

@@ -20,19 +20,21 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str) -> Callable[..., object]:
+    def command(name: str, summary: str, device: bool = True) -> Callable[..., object]:
         add = commands.add_parser(name, help=summary, description=summary).add_argument
-        add("--device", help="auto (the default), cpu, cuda or cuda:N")
+        if device:
+            add("--device", help="auto (the default), cpu, cuda or cuda:N")
         return add
 
     add = command("run", "Start a rig's nodes in one process. Needs ROS 2, but not launch.")
     add("rig", type=Path, help="a rig file: see docs/rig.md")
     add("--sim-time", action="store_true", help="follow /clock")
 
-    add = command("demo", "Play four real cameras through the nodes, and write a video.")
+    add = command("demo", "Play four cameras through the nodes, and write a video.")
+    add("scene", nargs="?", choices=["footage", "street"], help="real footage, or a simulation")
     add("--uncalibrated", action="store_true", help="withhold the cameras' calibration")
-    add("--speed", default=0.4, help="of playback (default: 0.4, for two cores)")
-    add("-o", "--output", type=Path, help="default: demo.mp4 or demo-uncalibrated.mp4")
+    add("--speed", help="of playback (default: 0.4 for the footage, to suit two cores)")
+    add("-o", "--output", type=Path, help="default: demo.mp4, or a name like it")
 
     add = command("plan", "Check a rig, fetch its model, and print its nodes as JSON.")
     add("rig", type=Path, nargs="?", help="a rig file (default: the demo's)")
@@ -49,14 +51,22 @@ def parser() -> argparse.ArgumentParser:
     add("--fusion", help="weighted (the default), or mean for the paper's plain Procrustes mean")
     add("--threads", help="for the lifter on the CPU (default: 1)")
 
+    add = command("simulate", "Write a random scene's keypoint stream and truth.", device=False)
+    add("scene", choices=["street", "drive", "plaza", "arena"])
+    add("-o", "--output", type=Path, required=True, help="NAME.jsonl[.gz]; NAME.truth.npz is added")
+    add("--seconds", type=float, default=20, help="default: 20")
+    add("--seed", type=int, default=0, help="default: 0")
+    add("--calibration", choices=["pose", "mixed", "intrinsics", "nothing"], help="of the cameras")
+
     add = command("train", "Train or fine-tune a lifter. Run it again to resume.")
     add("config", type=Path, help="a training description, such as config/train/streaming.yaml")
     add("--data", help="the data's folder or file, in place of data.path")
     add("--weights", help="the weights to fine-tune, in place of the description's")
     add("-o", "--output", type=Path, help="folder for the results (default: runs/CONFIG)")
 
-    add = command("evaluate", "Score a lifter on a data set: MPJPE, N-MPJPE and P-MPJPE.")
-    add("input", type=Path, help="a training description, for its data")
+    add = command("evaluate", "Score a skeleton stream against truth, or a lifter on a data set.")
+    add("input", type=Path, help="a skeleton stream, or a training description")
+    add("--truth", type=Path, help="for a stream: its scene's .truth.npz")
     add("--data", help="the data's folder or file, in place of data.path")
     add("--weights", help="default: the description's, or else the shipped ones")
     add("--split", default="test", choices=["train", "validation", "test"], help="default: test")

@@ -1,4 +1,4 @@
-"""The demo's video: each camera's view beside the 3D skeleton, drawn from the markers."""
+"""The demo's video: each camera's view beside the 3D skeletons, drawn from the markers."""
 
 from __future__ import annotations
 
@@ -14,65 +14,92 @@ from mdvpose_ros.geometry.rotations import optical_from_angles
 from mdvpose_ros.io.video import Video, cv2
 from mdvpose_ros.skeleton import to_coco
 
-TILE, STAGE = (216, 384), 768  # pixels
+SIDE = 768  # pixels: the video's height
 COCO_BONES = np.array([[5, 6], [5, 7], [7, 9], [6, 8], [8, 10], [5, 11], [6, 12], [11, 12]])
 COCO_BONES = np.vstack([COCO_BONES, [[11, 13], [13, 15], [12, 14], [14, 16], [0, 3], [0, 4]]])
+_CORNERS = np.array([[-0.5, -0.3, 1], [0.5, -0.3, 1], [0.5, 0.3, 1], [-0.5, 0.3, 1]]) * 0.7
+FRUSTUM = np.stack(
+    [np.vstack([0 * _CORNERS, np.roll(_CORNERS, 1, 0)]), np.tile(_CORNERS, (2, 1))], 1
+)
 SILENT = SECOND // 4
 
 
 def pictures(
-    recording: Recording, videos: Mapping[str, str], start: int, title: str
+    recording: Recording, videos: Mapping[str, str], start: int, title: str, reach: int
 ) -> Iterator[Array]:
-    """A BGR image for each tick. The `videos` of four cameras began to play at `start`."""
+    """A BGR image for each tick, showing `reach` metres around the people.
+
+    There are four cameras. Their `videos`, if they have any, began to play at `start`.
+    """
     lines = [drawing.lines for each in recording.drawings.values() for drawing in each]
     middle = np.median(np.concatenate(lines).reshape(-1, 3), axis=0)
+    columns, size = (2, (216, SIDE // 2)) if videos else (1, (342, SIDE // 4))
+    blank = np.full((*size[::-1], 3), 70, np.uint8)
+    tiles = dict.fromkeys(sorted({frame.camera for frame in recording.frames} | set(videos)), blank)
+    frames, last = sorted(recording.frames, key=lambda frame: -frame.stamp), {}
     with ExitStack() as stack:
         readers = {name: stack.enter_context(Video(path)) for name, path in videos.items()}
-        tiles = dict.fromkeys(videos, np.zeros((*TILE[::-1], 3), np.uint8))
-        heard = dict.fromkeys(videos, start)
-        frames = sorted(recording.frames, key=lambda frame: -frame.stamp)
         for stamp in recording.ticks():
             while frames and frames[-1].stamp <= stamp:
-                frame = frames.pop()
-                if found := readers[frame.camera].newest((frame.stamp - start) / SECOND):
-                    tiles[frame.camera], heard[frame.camera] = _tile(found[1], frame), frame.stamp
+                frame = last[frames[-1].camera] = frames.pop()
+                found = (
+                    readers[frame.camera].newest((frame.stamp - start) / SECOND) if videos else None
+                )
+                tiles[frame.camera] = _tile(found[1] if found else blank, frame, size)
+            alive = {name: frame for name, frame in last.items() if stamp - frame.stamp < SILENT}
             shown = [
                 _titled(tile.copy(), name)
-                if stamp - heard[name] < SILENT
-                else _titled(tile // 5, f"{name}: silent")
+                if name in alive
+                else _titled(tile // 4, f"{name}: silent")
                 for name, tile in tiles.items()
             ]
-            stage = _stage(recording.drawings.get(stamp, []), middle, (stamp - start) / SECOND)
-            cameras = max(recording.views[stamp].values(), default=0)
-            stage = _titled(stage, f"{title}, fused from {cameras} cameras")
-            yield np.hstack([np.vstack(shown[0::2]), np.vstack(shown[1::2]), stage])
+            poses = [
+                frame.pose.world_from_camera
+                for frame in alive.values()
+                if frame.pose and not videos
+            ]
+            stage = _stage(
+                recording.drawings.get(stamp, []), poses, middle, reach, (stamp - start) / SECOND
+            )
+            stage = _titled(stage, f"{title}, {len(alive)} cameras")
+            yield np.hstack([*(np.vstack(shown[i::columns]) for i in range(columns)), stage])
 
 
-def _tile(image: Array, frame: Frame) -> Array:
-    tile = cv2.resize(image, TILE, interpolation=cv2.INTER_AREA)
+def _tile(image: Array, frame: Frame, size: tuple[int, int]) -> Array:
+    tile = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
     for person in to_coco(frame.people, frame.layout):
         bones = person[COCO_BONES]
-        _lines(tile, bones[bones[..., 2].all(1), :, :2] * TILE / frame.size, (0, 220, 255), 2)
+        _lines(
+            tile,
+            bones[bones[..., 2].all(1), :, :2] * size / frame.size,
+            (0, 220, 255),
+            size[1] // 190,
+        )
     return tile
 
 
-def _stage(drawings: list[Drawing], middle: Array, seconds: float) -> Array:
+def _stage(
+    drawings: list[Drawing], poses: list[Array], middle: Array, reach: int, seconds: float
+) -> Array:
     """The root frame from a camera that circles `middle`."""
-    axes = optical_from_angles(*np.array([2.4 + 0.15 * seconds, 0.25, 0]))
+    axes = optical_from_angles(*np.array([2.4 + 0.3 / reach * seconds, 0.2 + 0.025 * reach, 0]))
 
     def project(points: Array) -> Array:
-        local = (points - middle) @ axes + [0, 0, 5]
-        return STAGE * (0.5 + 1.7 * local[..., :2] / np.maximum(local[..., 2:], 0.5))
+        local = (points - middle) @ axes + [0, 0, 2.5 * reach]
+        return SIDE * (0.5 + 1.7 * local[..., :2] / np.maximum(local[..., 2:], 0.5))
 
-    stage = np.full((STAGE, STAGE, 3), 40, np.uint8)
-    grid = np.array([[(at, -2, 0), (at, 2, 0)] for at in np.linspace(-2, 2, 9)])
+    stage, width = np.full((SIDE, SIDE, 3), 40, np.uint8), max(10 // reach, 2)
+    grid = reach * np.array([[(at, -1, 0), (at, 1, 0)] for at in np.linspace(-1, 1, 9)])
     grid = np.vstack([grid, grid[..., [1, 0, 2]]]) + [*middle[:2], 0]
     _lines(stage, project(grid), (85, 85, 85), 1)
+    for pose in poses:
+        _lines(stage, project(FRUSTUM @ pose[:3, :3].T + pose[:3, 3]), (0, 220, 255), 1)
+    for drawing in drawings:
+        _lines(stage, project(drawing.lines * [1, 1, 0]), (22, 22, 22), width)
     for drawing in drawings:
         ends = project(drawing.lines)
-        _lines(stage, project(drawing.lines * [1, 1, 0]), (22, 22, 22), 5)
-        _lines(stage, ends, tuple(255 * value for value in drawing.colour[::-1]), 5)
-        _lines(stage, ends.reshape(-1, 1, 2).repeat(2, 1), (255, 255, 255), 9)
+        _lines(stage, ends, tuple(255 * value for value in drawing.colour[::-1]), width)
+        _lines(stage, ends.reshape(-1, 1, 2).repeat(2, 1), (255, 255, 255), 2 * width - 2)
     return stage
 
 

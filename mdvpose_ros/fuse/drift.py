@@ -10,7 +10,7 @@ from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.geometry.rotations import skew
 
 # Metres and radians, for a camera that states none: surveyed, moving, and caught being wrong.
-FIXED_SIGMA, MOVING_SIGMA, SUSPECT_SIGMA = (0.004, 0.0008), (0.03, 0.0035), (0.25, 0.05)
+FIXED_SIGMA, MOVING_SIGMA, SUSPECT_SIGMA = (0.004, 0.0008), (0.025, 0.003), (0.25, 0.05)
 MEMORY_S, SUSPECT_MEMORY_S = 8.0, 200.0
 # A view's bias lasts for seconds and must not pass for a pose error, so the state learns slowly.
 SHARE = 0.1

@@ -14,7 +14,7 @@ from mdvpose_ros.fuse.views import COAST, Camera, View
 from mdvpose_ros.geometry import procrustes
 from mdvpose_ros.geometry.rotations import best_rotation, look_at, unit
 from mdvpose_ros.lift.lifter import Lifted, Lifter
-from mdvpose_ros.skeleton import MIRROR
+from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS, MIRROR
 
 SHARED_DEPTH = 0.25  # N views share their errors in depth, so each sigma grows as N to this power
 LIMB_SPEED = 1.0  # m/s: how fast doubt grows beyond the time that the lifter can predict
@@ -59,6 +59,9 @@ class Lifts:
         nearness = (self.calibrated / self.range)[:, None, None]
         rays = unit(self.shape * nearness + [0, 0, 1])
         self._rays, self._sigma = rays, sigma
+        self._guessed = np.ones((count, 17), bool)
+        self._guessed[:, LIMBS] = [view.keypoints[COCO_LIMBS, 2] == 0 for view in views]
+        self._guessed[:, [0, 8]] = self._guessed[:, [1, 11]] | self._guessed[:, [4, 14]]
         self.offset = np.zeros((count, 3))  # of the fused centre from `centre`, in the view frame
         self._swap([row for row, view in enumerate(views) if view.swapped])
         self.camera_from_view = look_at(self.centre)
@@ -73,21 +76,22 @@ class Lifts:
         """
         width = max(map(len, groups))
         rows = np.array([[self.row[v] for v in g] + [-1] * (width - len(g)) for g in groups])
-        sigma = self._sigma[rows]
-        along = sigma[..., 1] * (rows >= 0).sum(1)[:, None, None] ** SHARED_DEPTH
+        there, sigma = rows >= 0, self._sigma[rows]
+        # Where a joint was not detected, every view makes much the same guess: together they are one.
+        guessed = self._guessed[rows] & there[..., None]
+        guesses, count = guessed.sum(1, keepdims=True), there.sum(1)[:, None, None]
+        across = sigma[..., 0] * np.where(guessed, np.sqrt(guesses), noise[:, None, None])
+        along = sigma[..., 1] * np.where(guessed, np.sqrt(guesses), count**SHARED_DEPTH)
         fused = procrustes.fuse(
             procrustes.Views(
                 self.shape[rows],
-                procrustes.along_rays(
-                    self._rays[rows], sigma[..., 0] * noise[:, None, None], along
-                ),
-                rows >= 0,
+                procrustes.along_rays(self._rays[rows], across, along),
+                there,
                 self.rotation[rows],
                 self._trusted[rows],
                 self.calibrated[rows],
             )
         )
-        there = rows >= 0
         self.offset[rows[there]] = fused.centre[there] * [1, 1, 0]
         return fused
 
@@ -99,9 +103,8 @@ class Lifts:
 
     def _swap(self, rows: list[int]) -> None:
         self.shape[rows] = swapped(self.shape[rows], np.array([0, 0, 1]))
-        self._sigma[rows], self._rays[rows] = (
-            x[rows][:, MIRROR] for x in (self._sigma, self._rays)
-        )
+        for array in (self._sigma, self._rays, self._guessed):
+            array[rows] = array[rows][:, MIRROR]
 
     def mean_shapes(self, people: Sequence[Person]) -> Array:
         """The paper's fusion, for comparison: the plain mean of views aligned to the first."""

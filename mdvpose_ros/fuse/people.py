@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
+
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
-from mdvpose_ros.fuse.views import REMEMBER, View
+from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.fuse.world import World
 from mdvpose_ros.skeleton import LIMBS
 
@@ -46,6 +48,15 @@ class People:
             for person in self.all
             if person.views or (person.id and 0 <= now - person.placed <= REMEMBER)
         ]
+        together: dict[Camera, set[int]] = defaultdict(set)
+        sighted = [(p, v.camera) for p in self.all if p.id for v in p.seen if v.heard == now]
+        for person, camera in sighted:
+            together[camera].add(person.id)
+        for person, camera in sighted:
+            person.apart |= together[camera]
+        alive = {person.id for person in self.all}
+        for person in self.all:
+            person.apart &= alive
         self.all += [Person(now, [view], seen=[view]) for view in unowned]
 
     def check_shapes(self, lifts: Lifts, now: int) -> None:
@@ -108,6 +119,12 @@ class People:
 
     def _merge(self, group: list[Person], world: World) -> Person:
         keeper, *others = sorted(group, key=lambda p: (not p.id, p.id, self.all.index(p)))
+        # Two who were once in one image are two. One's tracks have slipped, and that one is lost.
+        distinct = [person for person in others if person.id in keeper.apart]
+        if distinct:
+            distinct.append(keeper)
+            keeper = max(reversed(distinct), key=lambda person: len(person.current))
+            others = [person for person in group if person is not keeper]
         views = sorted((view for person in group for view in person.views), key=lambda v: v.stamp)
         newest = {view.camera: view for view in views}
         for view in views:
@@ -116,6 +133,9 @@ class People:
         seen = [view for person in (keeper, *others) for view in person.seen]
         keeper.seen = [view for view in seen if newest[view.camera] is view]
         for other in others:
+            if other in distinct:
+                other.views, other.seen = [], []
+                continue
             if other in world and keeper not in world:
                 world.filter.slots[keeper] = world.filter.slots.pop(other)
             self.all.remove(other)

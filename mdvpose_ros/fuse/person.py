@@ -27,7 +27,13 @@ class Person:
     bones: Array = field(default_factory=lambda: np.zeros((2, 10)))  # weights, and weighted lengths
     odds: float = 0.5  # the log-odds that they exist
     trail: tuple[Camera | None, float, Array] | None = None  # last told: frame, seconds, state
+    apart: set[int] = field(default_factory=set)  # ids of those seen in one image with them
     misfits: dict[View, float] = field(default_factory=dict)
+
+    @property
+    def roughness(self) -> float:
+        """Views that scatter more also share more of their error, and keep it for longer."""
+        return min(max(self.noise**2, 0.5), 2.5)
 
     @property
     def posed(self) -> list[View]:

@@ -18,7 +18,7 @@ from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
 FAR = 30.0  # squared sigmas at which a view no longer points at its person
 UNSHARED = 3 * SECOND  # a camera may move, so its estimate lasts only this long on its own
 MAX_DOUBTS = 8
-STRAIN, STRAIN_GAIN = 11.0, 0.03  # mean squared sigmas at which a reported pose is not believed
+STRAIN, STRAIN_GAIN = 6.0, 0.06  # mean squared sigmas, at which a reported pose is not believed
 REFOUND = 600 * SECOND  # a private world wanders, and its covariance would grow without end
 
 
@@ -68,15 +68,14 @@ class Placing:
                 if located.support < 2:  # it may just as well be the camera that jumped
                     continue
             elif shared:
-                camera.strain += STRAIN_GAIN * (min(np.median(shared), FAR) - camera.strain)
+                camera.strain += STRAIN_GAIN * (np.minimum(shared, FAR).mean() - camera.strain)
             for person, view, surprise in found:
                 if surprise > FAR:
                     people.release(person, view, now)
-        if (
-            worst := max(by_camera, key=lambda c: c.strain, default=None)
-        ) and worst.strain > STRAIN:
-            world.distrust(worst)
-            for camera in by_camera:
+        posed = sorted((camera for camera in lifts.cameras if camera.pose), key=lambda c: c.strain)
+        if len(posed) > 1 and posed[-1].strain > STRAIN * np.clip(posed[-2].strain, 1, 2):
+            world.distrust(posed[-1])
+            for camera in posed:
                 camera.strain = 0
 
     def admit(self, people: People, lifts: Lifts, now: int) -> None:

@@ -29,7 +29,7 @@ from mdvpose_ros.sync.synchronizer import Tick
 # For a newcomer to prove to be someone whom other cameras already see: always, and if it looks so.
 SETTLE, PATIENCE = SECOND // 5, SECOND
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.
-SHARED_SIGMA, INFLATION = 0.004, 1.3
+SHARED_SIGMA, INFLATION = 0.006, 1.1
 VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one
 
 
@@ -139,7 +139,10 @@ def _tell(person: Person, placing: Placing, lifts: Lifts) -> Told:
 def _skeleton(person: Person, frame: str, told: Told, shape: Array, chance: float) -> Skeleton:
     mean, covariance = told.place
     size = float(np.clip(mean[6], 0.3, 2))
-    own = turn(INFLATION * person.covariance + SHARED_SIGMA**2 * np.eye(3), told.rotation)
+    own = turn(
+        INFLATION * person.covariance + (SHARED_SIGMA * person.roughness) ** 2 * np.eye(3),
+        told.rotation,
+    )
     jacobian = np.zeros((17, 3, 7))
     jacobian[..., :3], jacobian[..., 6] = np.eye(3), shape
     # A body faces across the line from its right hip and shoulder to its left ones.

@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from mdvpose_ros.arrays import Array
 
 ROOT = "mdvpose"
+SUSPECT = "its pose disagrees with the other cameras; it is being corrected from the people it sees"
+# The numbers of a skeleton, under the same names in the message and in the stream.
+MEASURES = (
+    *("joints", "covariance", "velocity", "velocity_covariance"),
+    *("heading", "heading_sigma", "height", "height_sigma", "existence"),
+)
 
 
 def camera_frame(camera: str) -> str:

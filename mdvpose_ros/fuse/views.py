@@ -16,13 +16,15 @@ from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.lift.features import face_person
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS
-from mdvpose_ros.skeleton import to_coco
+from mdvpose_ros.skeleton import COCO_MIRROR, to_coco
 
 COAST = 3 * SECOND // 10  # an unseen person is published for this long
 REMEMBER = 2 * SECOND  # and can be picked up again for this long
 MIN_SPREAD_PIXELS = 2.0
 GATE = 0.7  # mean distance of keypoints from their prediction, in spreads
-GATE_GROWTH = 2.5  # spreads per second unseen
+STEADY, LEEWAY = 0.08, 2.3  # a steady track's gate: this, plus so many times its usual miss
+SWAP_COST = 0.05
+GATE_GROWTH = 1.3  # spreads per second unseen
 
 
 @dataclass(eq=False)
@@ -64,6 +66,7 @@ class View:
     pose: CameraPose | None  # the camera's, at `stamp`
     velocity: Array = field(default_factory=lambda: np.zeros(3))  # of the rays, per second
     frames: int = 1
+    miss: float = GATE / 2  # how far its keypoints usually are from their prediction
     keypoints: Array = field(default_factory=lambda: np.zeros((17, 3)))  # as detected
     # See `anchoring`: metres from the lifted limb joints to the keypoints, last and smoothed.
     difference: Array = field(default_factory=lambda: np.zeros((12, 2)))
@@ -194,22 +197,27 @@ class ViewTracker:
         if old:
             seconds = np.array([camera.stamp - view.stamp for view in old]) / SECOND
             moved = np.array([view.velocity for view in old]) * seconds[:, None]
-            offset = rays - (np.array([view.rays for view in old]) + moved[:, None])[:, None]
-            weight = np.array([view.scores for view in old])[:, None] * scores
-            total = weight.sum(-1) + 1e-9
+            expected = (np.array([view.rays for view in old]) + moved[:, None])[:, None]
+            known = np.array([view.scores for view in old])[:, None]
             size = np.maximum(np.array([[view.spread] for view in old]), spread)
-            distance = np.linalg.norm(offset, axis=-1) / size[..., None]
-            # The root keeps a few wild keypoints from deciding.
-            cost = ((np.sqrt(distance) * weight).sum(-1) / total) ** 2
-            gate = GATE + GATE_GROWTH * np.minimum(seconds, 0.5)[:, None]
-            allowed = (cost < gate) & ((weight > 0).sum(-1) >= 2)
-            cost = np.where(allowed, cost + np.minimum(seconds, 0.5)[:, None], 4)
+            (misses, shifts), (crossed, _) = (
+                _compare(expected, known, rays[:, order], scores[:, order], size)
+                for order in (np.arange(17), COCO_MIRROR)
+            )
+            misses = np.minimum(misses, crossed + SWAP_COST)
+            # A track that has been steady is held to that, or it would slip to whoever hides it.
+            unseen = np.minimum(seconds, 0.5)[:, None]
+            usual = np.array([[view.miss] for view in old])
+            allowed = misses < np.minimum(GATE, STEADY + LEEWAY * usual) + GATE_GROWTH * unseen
+            cost = np.where(allowed, misses + unseen, 4)
             for row, column in zip(*linear_sum_assignment(cost), strict=True):
                 if allowed[row, column]:
                     view = found[column] = old[row]
-                    shift = weight[row, column] @ offset[row, column] / total[row, column]
                     lag = min(0.25, 0.03 * view.frames)
-                    view.velocity = view.velocity + shift / (seconds[row] + lag)
+                    view.velocity = view.velocity + shifts[row, column] / (seconds[row] + lag)
+                    view.miss += (misses[row, column] - view.miss) * max(
+                        0.15, 1 / (view.frames + 1)
+                    )
                     view.frames += 1
         for index in range(len(rays)):
             state = (rays[index], scores[index], spread[index], camera.stamp, camera.heard)
@@ -221,3 +229,16 @@ class ViewTracker:
                 found[index] = View(next(self._keys), camera, *state, camera.pose)
                 camera.views.append(found[index])
         return [found[index] for index in range(len(rays))]
+
+
+def _compare(
+    expected: Array, known: Array, rays: Array, scores: Array, size: Array
+) -> tuple[Array, Array]:
+    """For each view and detection: the keypoints' mean distance in spreads, and their mean shift."""
+    offset, weight = rays - expected, known * scores
+    enough = (weight > 0).sum(-1) >= 2
+    weight = weight / (weight.sum(-1, keepdims=True) + 1e-9)
+    # The root keeps a few wild keypoints from deciding.
+    roots = np.einsum("vdjk,vdjk->vdj", offset, offset) ** 0.25
+    misses = (roots * weight).sum(-1) ** 2 / size
+    return np.where(enough, misses, np.inf), (weight[..., None, :] @ offset)[..., 0, :]

@@ -27,7 +27,7 @@ SPEED_SIGMA = np.array([1.6, 1.6, 0.5])  # m/s
 SPEED_MEMORY_S = np.array([5.0, 5.0, 0.25])
 UNSEEN_AGILITY = 0.4  # someone out of sight is expected to walk on, not to do the most they could
 # A view's errors last for many frames, so each frame counts for less than its own sigma says.
-DISCOUNT = np.array([1.5, 1.5, 3.0])
+DISCOUNT = np.array([1.9, 1.9, 3.0])
 FACING_SIGMA = 0.2  # radians, likewise, of the rotation between two views that a body shows
 LOCATED_SLACK = 0.03  # metres that a located camera may shake by
 LOCATED_SIZE_SHARE = 0.1
@@ -194,6 +194,7 @@ class World:
         jacobian = np.concatenate([by_point, by_point * seconds[..., None], by_size, by_camera], -1)
         measured = (lifts.offset[rows] + distance[:, None] * [0, 0, 1]) * state[:, 6:7]
         sigma = lifts.centre_sigma[rows][:, [0, 0, 1]] * DISCOUNT * size[:, None]
+        sigma[:, :2] *= np.array([[person.roughness] for person, _ in pairs])
         sigma[:, 2] *= distance
         sigma = np.hypot(sigma, 2 * seconds**2 + (0 if posed else LOCATED_SLACK))  # paths bend
         return Rows(columns, jacobian, measured - seen, sigma)

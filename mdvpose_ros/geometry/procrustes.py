@@ -14,7 +14,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.rotations import best_rotation, from_rotation_vector, skew
 
 # How far a view may turn (radians), grow, shift (metres) and change its perspective (per metre).
-GIVEN_TURN, FREE_TURN, GROWTH, SHIFT, PERSPECTIVE = 0.015, 0.5, 0.06, 0.05, 0.1
+GIVEN_TURN, FREE_TURN, GROWTH, SHIFT, PERSPECTIVE = 0.006, 0.5, 0.06, 0.05, 0.1
 OUTLIER = 6.0  # the squared error, in sigmas, at which a point's weight is halved
 ITERATIONS = 3
 

@@ -1,29 +1,24 @@
-"""Keypoint streams in and skeleton streams out: JSON Lines, gzipped if the name ends in `.gz`."""
+"""Keypoint streams and skeleton streams: see docs/streams.md."""
 
 from __future__ import annotations
 
 import difflib
-import gzip
-import io
 import json
-import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.fuse.scene import Scene
+from mdvpose_ros.fuse.scene import MEASURES, Scene
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.io.atomic import replacing
+from mdvpose_ros.io.lines import parse_object, read_lines
 from mdvpose_ros.skeleton import layout_named
 from mdvpose_ros.sync.synchronizer import MAX_AGE
 
-MAX_LINE = 2_000_000  # characters
 REQUIRED = ("camera", "stamp", "size", "layout", "people")
 OPTIONAL = (
     *("arrival", "K", "distortion_model", "distortion"),
@@ -33,43 +28,39 @@ _KEYS = {key.lower(): key for key in REQUIRED + OPTIONAL}
 
 
 def read_keypoints(path: Path, progress: bool = False) -> Iterator[tuple[Frame, int]]:
-    """Each frame with its time of arrival. A bad line is an error that gives its number."""
-    number, now = 0, 0
-    with (
-        path.open("rb") as raw,
-        tqdm(total=path.stat().st_size, unit="B", unit_scale=True, disable=not progress) as bar,
-    ):
-        binary = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
-        lines = io.TextIOWrapper(binary, encoding="utf-8-sig")
+    """Each frame with its time of arrival."""
+    now = 0
+
+    def parse(line: str) -> tuple[Frame, int]:
+        nonlocal now
+        frame, arrival = parse_line(line)
+        if arrival < now - MAX_AGE:
+            raise InputError(
+                f"time goes back by {(now - arrival) / SECOND:.3g} s; "
+                "sort the lines by arrival, or by stamp if they have none"
+            )
+        now = max(now, arrival)
+        return frame, now
+
+    return read_lines(path, parse, progress)
+
+
+def read_skeletons(path: Path) -> Iterator[dict[str, Any]]:
+    def parse(line: str) -> dict[str, Any]:
+        record = parse_object(line)
         try:
-            for number, line in enumerate(iter(lambda: lines.readline(MAX_LINE), ""), 1):  # noqa: B007
-                if len(line) == MAX_LINE:
-                    raise InputError(f"longer than the limit of {MAX_LINE} characters")
-                if not line.strip():
-                    continue
-                frame, arrival = parse_line(line)
-                if arrival < now - MAX_AGE:
-                    raise InputError(
-                        f"time goes back by {(now - arrival) / SECOND:.3g} s; "
-                        "sort the lines by arrival, or by stamp if they have none"
-                    )
-                now = max(now, arrival)
-                if raw.seekable():
-                    bar.update(raw.tell() - bar.n)
-                yield frame, now
-        except InputError as error:
-            raise InputError(f"{path}, line {number}: {error}") from None
-        except (UnicodeError, EOFError, gzip.BadGzipFile, zlib.error) as error:
-            raise InputError(f"{path}: not whole UTF-8 text or gzip: {error}") from None
+            shapes = {np.shape(person["joints"]) for person in record["people"]}
+            if shapes <= {(17, 3)}:
+                return record | {"stamp": float(record["stamp"])}
+        except (LookupError, TypeError, ValueError):
+            pass
+        raise InputError("expected a `stamp`, and `people` whose `joints` are 17 x 3")
+
+    return read_lines(path, parse)
 
 
 def parse_line(line: str) -> tuple[Frame, int]:
-    try:
-        record = json.loads(line)
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"not JSON: {error}") from None
-    if not isinstance(record, dict):
-        raise InputError("expected one JSON object on each line")
+    record = parse_object(line)
     record = {_KEYS.get(k.strip().lower(), k): v for k, v in record.items() if v is not None}
     for key in REQUIRED:
         if key not in record:
@@ -115,22 +106,23 @@ def skeleton_line(scene: Scene) -> str:
         {
             "id": person.id,
             "frame": person.frame,
-            "joints": person.joints.round(5).tolist(),
-            "covariance": person.covariance.round(8).tolist(),
+            "position": person.position.round(5).tolist(),
+            **{
+                name: np.round(getattr(person, name), 8 if "covariance" in name else 5).tolist()
+                for name in MEASURES
+            },
+            "relative": person.relative,
             "views": person.views,
         }
         for person in scene.people
     ]
-    record = {"stamp": scene.stamp / SECOND, "people": people, "cameras": scene.cameras}
+    record = {
+        "stamp": scene.stamp / SECOND,
+        "people": people,
+        "cameras": scene.cameras,
+        "suspects": scene.suspects,
+    }
     return json.dumps(record, separators=(",", ":"), allow_nan=False)
-
-
-def write_lines(path: Path, lines: Iterable[str]) -> None:
-    """The file appears only once every line is written."""
-    with replacing(path) as temporary:
-        zipped = path.suffix.lower() == ".gz"
-        with gzip.open(temporary, "wt", 3) if zipped else temporary.open("w") as file:
-            file.writelines(line + "\n" for line in lines)
 
 
 def keypoint_line(frame: Frame, arrival: int) -> str:

@@ -12,6 +12,7 @@ from mdvpose_ros import msg
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import MAX_NAME
 from mdvpose_ros.fuse.body_names import BodyNames
+from mdvpose_ros.fuse.scene import SUSPECT
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.nodes.markers import Markers
 from mdvpose_ros.nodes.messages import from_scene, stamp_of, to_frame
@@ -27,6 +28,7 @@ class LifterNode(BaseNode):
         # Ids start from the time of day, so a restart reuses none. JSON holds 53 bits, enough.
         self._pipeline = Pipeline(self.read_settings(LiftSettings), time.time_ns() // 1000)
         self._names, self._drawing = BodyNames(), Markers()
+        self._suspects: tuple[str, ...] = ()
         self._skeletons = self.create_publisher(msg.Skeletons, "skeletons", 10)
         self._markers = self.create_publisher(MarkerArray, "markers", 10)
         self._tf = self.create_publisher(TFMessage, "/tf", 100)
@@ -46,6 +48,9 @@ class LifterNode(BaseNode):
             self._tf.publish(TFMessage(transforms=tree))
         if self._markers.get_subscription_count():
             self._markers.publish(self._drawing.draw(scene, bodies))
+        for camera in sorted(set(scene.suspects) - set(self._suspects)):
+            self.get_logger().warning(f"camera {camera!r}: {SUSPECT}")
+        self._suspects = scene.suspects
         while self._pipeline.dropped:
             reason, count = self._pipeline.dropped.popitem()
             self.drop(f"{reason}; it is not used", count)

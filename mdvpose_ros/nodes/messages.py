@@ -17,7 +17,7 @@ from std_msgs.msg import Header
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.fuse.scene import ROOT, Scene
+from mdvpose_ros.fuse.scene import MEASURES, ROOT, Scene
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import from_quaternion, rigid, to_quaternion
 from mdvpose_ros.msg import Keypoints, Skeletons
@@ -91,8 +91,9 @@ def from_scene(scene: Scene, bodies: list[str]) -> Skeletons:
         ids=[person.id for person in people],
         bodies=bodies,
         frames=[person.frame for person in people],
-        joints=_flat("d", [person.joints for person in people]),
-        covariance=_flat("d", [person.covariance for person in people]),
+        relative=[person.relative for person in people],
+        **{name: _flat("d", [getattr(person, name) for person in people]) for name in MEASURES},
+        suspects=list(scene.suspects),
         cameras=cameras,
         views=[camera in person.views for person in people for camera in cameras],
     )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 from geometry_msgs.msg import TransformStamped
 
@@ -27,11 +29,11 @@ def transforms(scene: Scene, bodies: list[str]) -> list[TransformStamped]:
     rotations, offsets = link_tree(np.reshape(placed, (-1, 17, 3)))
     rotations = np.concatenate([matrices[:, :3, :3], rotations.reshape(-1, 3, 3)])
     offsets = np.concatenate([matrices[:, :3, 3], offsets.reshape(-1, 3)])
-    items = []
-    for (parent, child), values in zip(
-        names, np.hstack([offsets, to_quaternion(rotations)]).tolist(), strict=True
-    ):
-        item = TransformStamped(header=header(scene.stamp, parent), child_frame_id=child)
-        write_pose(item.transform.translation, item.transform.rotation, values)
-        items.append(item)
-    return items
+    poses = np.hstack([offsets, to_quaternion(rotations)]).tolist()
+    return [transform(*pair, scene.stamp, pose) for pair, pose in zip(names, poses, strict=True)]
+
+
+def transform(parent: str, child: str, stamp: int, pose: Sequence[float]) -> TransformStamped:
+    item = TransformStamped(header=header(stamp, parent), child_frame_id=child)
+    write_pose(item.transform.translation, item.transform.rotation, pose)
+    return item

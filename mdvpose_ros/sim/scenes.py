@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Literal
 
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.sim.gait import Gait
-from mdvpose_ros.sim.stage import Actor, Camera, Stage, aimed, moving, walker
+from mdvpose_ros.sim.stage import Actor, Camera, Level, Stage, aimed, moving, walker
 
 # Makes someone who passes a place (3,) at a moment, with a heading, and is there for a span.
 Casting = Callable[[Array, float, float, tuple[float, float], np.random.Generator], Actor]
@@ -126,3 +127,10 @@ def arena(seconds: float, rng: np.random.Generator, cast: Casting = pedestrian) 
 
 
 SCENES = {"street": street, "drive": drive, "plaza": plaza, "arena": arena}
+
+
+def calibrate(stage: Stage, level: Level | Literal["mixed"]) -> Stage:
+    """Set what every camera knows of itself. In a mixed rig, every second one knows nothing."""
+    for index, camera in enumerate(stage.cameras):
+        camera.level = level if level != "mixed" else "nothing" if index % 2 else "pose"
+    return stage

@@ -9,6 +9,7 @@ from support import one_walker, run
 
 from mdvpose_ros.cli.main import main
 from mdvpose_ros.io import streams
+from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
 from mdvpose_ros.lift.windowed_network import DSTformerConfig
 
@@ -16,7 +17,7 @@ from mdvpose_ros.lift.windowed_network import DSTformerConfig
 @pytest.fixture
 def source(tmp_path, rng):
     arrivals = one_walker("pose", "pose", seconds=1).record(rng)
-    streams.write_lines(tmp_path / "in.jsonl", (streams.keypoint_line(*a) for a in arrivals))
+    write_lines(tmp_path / "in.jsonl", (streams.keypoint_line(*a) for a in arrivals))
     return tmp_path / "in.jsonl"
 
 

@@ -1,12 +1,17 @@
+from collections import Counter
+
 import cv2
 import numpy as np
 import pytest
+from support import run
 
 from mdvpose_ros.detect.detector import Detector
 from mdvpose_ros.detect.models import blazepose_files
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.frame import Frame
 from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.io.video import Video
+from mdvpose_ros.sim.stage import EPOCH
 from mdvpose_ros.skeleton import to_coco
 
 
@@ -44,3 +49,22 @@ def test_a_model_folder_is_checked(tmp_path):
     (tmp_path / "pose_detection.tflite").write_text("no")
     with pytest.raises(InputError, match="is not the file"):
         Detector(str(tmp_path))
+
+
+def test_the_two_person_footage_gives_two_stable_tracks(data, footage):
+    arrivals = []
+    for name, camera in footage.cameras.items():
+        (lens, pose), detector = from_settings(camera, "map"), Detector()
+        with Video(data / f"data/video/pose2sim_multi/{name}.mp4") as video:
+            for index in range(0, 100, 2):
+                people = detector(
+                    cv2.cvtColor(video.newest((index + 0.5) / 60)[1], cv2.COLOR_BGR2RGB)
+                )
+                stamp = EPOCH + index * 10**9 // 60
+                arrivals.append(
+                    (Frame(name, stamp, video.size, detector.layout, people, lens, pose), stamp)
+                )
+    scenes = run(sorted(arrivals, key=lambda pair: pair[1]))
+    ticks = sorted(Counter(person.id for scene in scenes for person in scene.people).values())
+    assert len(ticks) in (2, 3) and ticks[-2] > 0.8 * len(scenes), ticks
+    assert sorted(len(person.views) for person in scenes[-3].people)[-2] >= 2

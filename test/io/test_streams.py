@@ -10,6 +10,7 @@ from support import one_walker
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io import streams
+from mdvpose_ros.io.lines import write_lines
 
 LINE = {
     "camera": "a",
@@ -27,7 +28,7 @@ def read(path, content):
 
 def test_frames_survive_a_round_trip(tmp_path, rng):
     arrivals = one_walker("pose", "nothing", seconds=0.3).record(rng)
-    streams.write_lines(tmp_path / "a.jsonl.gz", (streams.keypoint_line(*a) for a in arrivals))
+    write_lines(tmp_path / "a.jsonl.gz", (streams.keypoint_line(*a) for a in arrivals))
     for (old, then), (new, now) in zip(
         arrivals, streams.read_keypoints(tmp_path / "a.jsonl.gz"), strict=True
     ):

@@ -12,6 +12,7 @@ from support import cameras, distance, one_walker, stroller
 from mdvpose_ros import skeleton
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io import streams
+from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
 from mdvpose_ros.train import datasets, metrics
 from mdvpose_ros.train.config import Data
@@ -137,7 +138,7 @@ def test_arrays_with_an_index_and_without(tmp_path):
 
 def test_a_keypoint_stream_becomes_takes_of_matching_views(tmp_path, rng):
     arrivals = one_walker("nothing", "intrinsics", "nothing").record(rng)
-    streams.write_lines(tmp_path / "a.jsonl", (streams.keypoint_line(*pair) for pair in arrivals))
+    write_lines(tmp_path / "a.jsonl", (streams.keypoint_line(*pair) for pair in arrivals))
     (take,) = read("keypoints", tmp_path)["train"]
     assert take.joints is None and sorted(take.calibrated) == [False, False, True]
     assert take.keypoints.shape[1] > 50 and (take.keypoints[..., 2] > 0).mean() > 0.85

@@ -15,6 +15,7 @@ from support import REPOSITORY, cameras, walks
 from mdvpose_ros.cli.main import main
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io import streams
+from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import Stage, walker
@@ -72,7 +73,7 @@ def test_a_short_run_of_each_stage_lowers_the_error(motion, tmp_path, rng, kind)
 
     circling = walker((0, -1.5, 0), 0, 1.2, Gait(), turn=0.8)
     arrivals = Stage([circling], cameras(*["nothing"] * 4), 6, mishaps=0).record(rng)
-    streams.write_lines(tmp_path / "a.jsonl", (streams.keypoint_line(*pair) for pair in arrivals))
+    write_lines(tmp_path / "a.jsonl", (streams.keypoint_line(*pair) for pair in arrivals))
     _, adapted = stage(
         "unlabelled",
         **tuning,
