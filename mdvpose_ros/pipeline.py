@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator
 
+import numpy as np
+
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.association import Association
 from mdvpose_ros.fuse.lifts import Lifts
-from mdvpose_ros.fuse.people import People
+from mdvpose_ros.fuse.people import MAX_TRACKS, People
 from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.report import Reporter
 from mdvpose_ros.fuse.reunion import reunions
@@ -33,6 +35,15 @@ class Pipeline:
         return self._views.dropped
 
     def step(self, tick: Tick) -> Scene:
+        """Take ticks in order. If time goes back, tracking starts afresh."""
+        try:
+            return self._step(tick)
+        except np.linalg.LinAlgError:  # wild poses can take the filter beyond float64
+            self.dropped["a tick broke the filter, which starts afresh"] += 1
+            self._placing = Placing()
+            return self._reporter.report(tick, [], [], None, self._placing)
+
+    def _step(self, tick: Tick) -> Scene:
         now, views, people, placing = tick.stamp, self._views, self._people, self._placing
 
         # Follow people in each image, and tell the lifter.
@@ -40,9 +51,10 @@ class Pipeline:
         for sightings in views.update(tick.frames, now):
             self._lifter.observe(sightings)
         active, cameras = views.active(now), list(views.cameras.values())
-        people.refresh(active, now)
+        if refused := people.refresh(active, now):
+            self.dropped[f"over {MAX_TRACKS} people are tracked"] += refused
         placing.predict(people, cameras, now)
-        if not active:
+        if not people.visible:
             return self._reporter.report(tick, [], cameras, None, placing)
 
         # Lift all views in one batch. Let go of those that no longer fit, and fuse the rest.

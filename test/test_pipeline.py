@@ -4,11 +4,17 @@ import numpy as np
 import pytest
 from support import aligned, cameras, distance, one_walker, run, settled, stroller, truth
 
-from mdvpose_ros.frame import SECOND
+from mdvpose_ros.frame import SECOND, CameraPose, Frame
+from mdvpose_ros.fuse.scene import MEASURES
+from mdvpose_ros.geometry.camera import Intrinsics
+from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
+from mdvpose_ros.pipeline import Pipeline
+from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sim import scenes
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH, Stage, walker
 from mdvpose_ros.skeleton import LAYOUTS
+from mdvpose_ros.sync.synchronizer import Tick
 
 
 def test_posed_cameras_place_a_person_with_honest_covariance(rng, device):
@@ -134,3 +140,56 @@ def test_names_order_and_the_origin_make_no_difference(street):
 def test_later_input_does_not_change_earlier_ticks(street):
     for old, new in zip(street[1], run(street[0][:80])[:-3], strict=False):
         assert [p.joints.tolist() for p in old.people] == [p.joints.tolist() for p in new.people]
+
+
+def mangled(frame, rng):
+    """One of many things that a valid frame may hold."""
+    people, pose = frame.people.copy(), frame.pose
+    kind = rng.integers(9)
+    if kind == 0:
+        people = rng.uniform(0, [1280, 720, 1], (rng.integers(6), 17, 3))
+    elif kind == 1:
+        people[..., :2] = (people[..., :2] - 500) * 10 ** rng.uniform(-2, 1) + 500
+    elif kind == 2:
+        people[..., 2] *= (rng.random(people.shape[:2]) < 0.25) * 10 ** rng.uniform(-30, 3)
+    elif kind == 3:
+        people = np.concatenate([people, people])
+    elif kind == 4:
+        people[..., rng.integers(2)] = 300
+    elif kind == 5 and pose:
+        jump = rigid(
+            from_rotation_vector(rng.normal(size=3)), rng.normal(size=3) * 10 ** rng.uniform(0, 6)
+        )
+        pose = CameraPose(jump @ pose.world_from_camera, sigma=tuple(10 ** rng.uniform(-9, 2.9, 2)))
+    elif kind == 6:
+        return replace(frame, pose=None, intrinsics=rng.choice([None, frame.intrinsics]))
+    elif kind == 7:
+        return replace(frame, intrinsics=Intrinsics(np.diag([*[10 ** rng.uniform(0, 7)] * 2, 1])))
+    return replace(frame, people=people, pose=pose)
+
+
+@pytest.mark.parametrize("seed", range(9))
+def test_no_valid_input_gives_a_crash_or_a_number_that_is_not_finite(seed):
+    rng = np.random.default_rng(seed)
+    stage = scenes.calibrate(scenes.street(2.5, rng), ["pose", "mixed", "nothing"][seed % 3])
+    share = rng.choice([0.05, 0.5])
+    arrivals = [
+        (mangled(f, rng) if rng.random() < share else f, now) for f, now in stage.record(rng)
+    ]
+    found = run(arrivals)
+    assert any(scene.people for scene in found)
+    for scene in found:
+        assert np.isfinite(list(scene.root_from.values())).all()
+        for person in scene.people:
+            assert all(np.isfinite(getattr(person, name)).all() for name in MEASURES)
+            assert np.linalg.eigvalsh(person.covariance).min() > 0
+
+
+def test_a_flood_of_people_is_refused_past_the_limits(rng):
+    pipeline, people = (
+        Pipeline(LiftSettings(device="cpu")),
+        rng.uniform([1, 1, 0.5], [1270, 710, 1], (256, 17, 3)),
+    )
+    frames = tuple(Frame(f"cam{i}", EPOCH, (1280, 720), "coco17", people) for i in range(10))
+    pipeline.step(Tick(EPOCH, frames, ()))
+    assert pipeline.dropped == {"over 2048 views are followed": 512}

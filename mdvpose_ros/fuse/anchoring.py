@@ -18,7 +18,6 @@ from mdvpose_ros.lift.lifter import Lifted
 from mdvpose_ros.skeleton import COCO_LIMBS, JOINTS_FROM_COCO, LIMBS
 
 PACE = 0.005  # metres a frame: with less jitter than this, keypoints are followed at once
-SHARE = 0.85  # the rest of a lasting difference is more likely the detector's fault
 OUTLIER = 3.5  # sigmas
 # The head and the back follow the hips and shoulders.
 JOINTS_FROM_LIMBS = JOINTS_FROM_COCO[:, COCO_LIMBS].clip(0).astype(float)
@@ -44,5 +43,10 @@ def measure(views: Sequence[View], lifted: Lifted) -> None:
 
 
 def correction(views: Sequence[View]) -> Array:
-    """What to add to each view's joints (N, 17, 2), across the line of sight."""
-    return SHARE * JOINTS_FROM_LIMBS @ np.array([view.lean for view in views])
+    """What to add to each view's joints (N, 17, 3), all of it across the line of sight."""
+    return JOINTS_FROM_LIMBS @ np.array([view.lean for view in views]) @ np.eye(2, 3)
+
+
+def share(views: Array) -> Array:
+    """How much of it to add. For one view the lifter's judgement is best; N count its lean N times."""
+    return np.minimum(1.1 * (1 - 1 / views), 0.9)

@@ -5,13 +5,15 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.frame import SECOND
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.geometry.rotations import skew
 
 # Metres and radians, for a camera that states none: surveyed, moving, and caught being wrong.
-FIXED_SIGMA, MOVING_SIGMA, SUSPECT_SIGMA = (0.004, 0.0008), (0.025, 0.003), (0.25, 0.05)
+FIXED_SIGMA, MOVING_SIGMA, SUSPECT_SIGMA = (0.003, 0.0006), (0.02, 0.0025), (0.25, 0.05)
 MEMORY_S, SUSPECT_MEMORY_S = 8.0, 200.0
+PROBATION = 10 * SECOND
 # A view's bias lasts for seconds and must not pass for a pose error, so the state learns slowly.
 SHARE = 0.1
 

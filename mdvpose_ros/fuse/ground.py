@@ -14,7 +14,7 @@ from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.world import SIZE_SIGMA, Place
 
 # Sizes over the standard one, as one view judges them: most people's, and everyone else's.
-ADULT_SIGMA, OTHER_MEAN, OTHER_SIGMA, OTHER_SHARE = 0.06, 0.78, 0.15, 0.22
+ADULT_SIGMA, OTHER_MEAN, OTHER_SIGMA, OTHER_SHARE = 0.055, 0.78, 0.15, 0.22
 # The ground is a Gaussian process: any level, a slope, gentle hills, and kerbs. Metres.
 SLOPE, HILL, HILL_LENGTH, KERB = 0.03, 0.25, 60.0, 0.04
 RAISED_SHARE = 0.03  # of people who stand on something else

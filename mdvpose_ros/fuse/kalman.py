@@ -6,7 +6,7 @@ from collections.abc import Collection, Hashable, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy import linalg
+from scipy.linalg import lapack
 
 from mdvpose_ros.arrays import Array
 
@@ -91,7 +91,7 @@ class Kalman:
     def update(self, measurements: Sequence[Rows], share: Array) -> None:
         """A partial (Schmidt) update: each state takes only its `share` of the correction."""
         count = len(self.mean)
-        information, pull = linalg.inv(self.covariance, check_finite=False), np.zeros(count)
+        information, pull = _inverse(self.covariance), np.zeros(count)
         for rows in measurements:
             weight = np.minimum(1, ROBUST / (self.surprise(rows) + 1e-9))[:, None] / rows.sigma**2
             weighted = (rows.jacobian * weight[..., None]).swapaxes(1, 2)
@@ -101,7 +101,16 @@ class Kalman:
             pull += np.bincount(
                 rows.columns.ravel(), (weighted @ rows.error[..., None]).ravel(), count
             )
-        posterior = linalg.inv(information, check_finite=False)
+        posterior = _inverse(information)
         self.mean += share * (posterior @ pull)
         posterior += np.outer(1 - share, 1 - share) * (self.covariance - posterior)
-        self.covariance = (posterior + posterior.T) / 2
+        self.covariance = posterior
+
+
+def _inverse(matrix: Array) -> Array:
+    """By Cholesky, which is unharmed by states of very different scales, and tells if it fails."""
+    factor, failed = lapack.dpotrf(matrix)
+    if failed:
+        raise np.linalg.LinAlgError("a covariance is no longer positive definite")
+    upper = lapack.dpotri(factor)[0]
+    return upper + np.triu(upper, 1).T

@@ -53,7 +53,7 @@ class Lifts:
         self.centre = lifted.centre[placed]
         self.centre_sigma = lifted.centre_sigma[placed] + overdue * [1, 0] * ~self.posed[:, None]
         self.shape = lifted.shape[:count]
-        self.shape[..., :2] += anchoring.correction(views)
+        self._lean = anchoring.correction(views)
         self.range = np.linalg.norm(self.centre, axis=-1)
 
         nearness = (self.calibrated / self.range)[:, None, None]
@@ -84,7 +84,7 @@ class Lifts:
         along = sigma[..., 1] * np.where(guessed, np.sqrt(guesses), count**SHARED_DEPTH)
         fused = procrustes.fuse(
             procrustes.Views(
-                self.shape[rows],
+                self.shape[rows] + anchoring.share(count)[..., None] * self._lean[rows],
                 procrustes.along_rays(self._rays[rows], across, along),
                 there,
                 self.rotation[rows],
@@ -103,7 +103,7 @@ class Lifts:
 
     def _swap(self, rows: list[int]) -> None:
         self.shape[rows] = swapped(self.shape[rows], np.array([0, 0, 1]))
-        for array in (self._sigma, self._rays, self._guessed):
+        for array in (self._sigma, self._rays, self._guessed, self._lean):
             array[rows] = array[rows][:, MIRROR]
 
     def mean_shapes(self, people: Sequence[Person]) -> Array:

@@ -13,6 +13,7 @@ from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.fuse.world import World
 from mdvpose_ros.skeleton import LIMBS
 
+MAX_TRACKS, MAX_NEW = 200, 64  # in all, and in one tick
 USUAL_MISFIT = 0.5
 UNLIKE, UNLIKE_POSED = 1.05, 1.4  # lasting misfit at which a view no longer looks like its person
 SWAP_MARGIN = 0.3  # by which swapping a view's sides must lower its misfit
@@ -33,8 +34,11 @@ class People:
     def visible(self) -> list[Person]:
         return [person for person in self.all if person.seen]
 
-    def refresh(self, active: list[View], now: int) -> None:
-        """Forget the long unseen, and make a person of each view that has none."""
+    def refresh(self, active: list[View], now: int) -> int:
+        """Forget the long unseen, and make a person of each view that has none.
+
+        Gives the number of views for which there was no room.
+        """
         unowned = dict.fromkeys(active)
         for person in self.all:
             person.views = [view for view in person.views if view in view.camera.views]
@@ -57,7 +61,12 @@ class People:
         alive = {person.id for person in self.all}
         for person in self.all:
             person.apart &= alive
-        self.all += [Person(now, [view], seen=[view]) for view in unowned]
+        # The filter's cost is cubic, so a sudden crowd is let in over several ticks.
+        room = max(MAX_TRACKS - len(self.all), 0)
+        self.all += [
+            Person(now, [view], seen=[view]) for view in list(unowned)[: min(room, MAX_NEW)]
+        ]
+        return len(unowned) if not room else 0
 
     def check_shapes(self, lifts: Lifts, now: int) -> None:
         """Fuse everyone, after releasing views that have kept on disagreeing with the rest."""

@@ -68,6 +68,7 @@ class Placing:
                 if located.support < 2:  # it may just as well be the camera that jumped
                     continue
             elif shared:
+                world.pardon(camera)
                 camera.strain += STRAIN_GAIN * (np.minimum(shared, FAR).mean() - camera.strain)
             for person, view, surprise in found:
                 if surprise > FAR:

@@ -84,6 +84,9 @@ class Reporter:
             frame = camera_frame(each.camera.name) if each.camera else self._settings.world_frame
             chance = existence(person, None if each.camera else each.place, cameras, now)
             skeletons.append(_skeleton(person, frame, each, shape, chance))
+        np.linalg.cholesky(
+            [skeleton.covariance for skeleton in skeletons]
+        )  # raises if one is not sound
         return skeletons
 
     def _root_from(

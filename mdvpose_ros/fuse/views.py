@@ -20,6 +20,9 @@ from mdvpose_ros.skeleton import COCO_MIRROR, to_coco
 
 COAST = 3 * SECOND // 10  # an unseen person is published for this long
 REMEMBER = 2 * SECOND  # and can be picked up again for this long
+MAX_VIEWS = 2048  # over all cameras
+MAX_SIGMA = (10.0, 0.3)  # metres and radians of a pose that is still of use
+MAX_RANGE = 300.0  # metres
 MIN_SPREAD_PIXELS = 2.0
 GATE = 0.7  # mean distance of keypoints from their prediction, in spreads
 STEADY, LEEWAY = 0.08, 2.3  # a steady track's gate: this, plus so many times its usual miss
@@ -134,14 +137,11 @@ class ViewTracker:
         else:
             gap = min(frame.stamp - camera.stamp, SECOND)
             camera.interval += (gap - camera.interval) * (0.1 if camera.interval else 1)
-        # Without intrinsics a pose gives no true rays, and would place people confidently wrong.
-        usable = frame.pose and frame.pose.world == self._world and frame.intrinsics
-        if frame.pose and not usable:
-            why = "is in another world" if frame.intrinsics else "came without intrinsics"
-            self.dropped[f"camera pose {why}"] += 1
+        if objection := self._objection(frame):
+            self.dropped[f"camera pose {objection}"] += 1
         camera.before = camera.stamp
         camera.stamp, camera.heard, camera.calibrated = frame.stamp, now, bool(frame.intrinsics)
-        last, camera.pose = camera.pose, frame.pose if usable else None
+        last, camera.pose = camera.pose, None if objection else frame.pose
         if last and camera.pose and not camera.moves:
             camera.moves = (
                 np.abs(last.world_from_camera - camera.pose.world_from_camera).max() > 1e-6
@@ -154,6 +154,10 @@ class ViewTracker:
             )
 
         keypoints = self._usable(frame)
+        room = MAX_VIEWS - sum(len(other.views) for other in self.cameras.values())
+        if (excess := len(keypoints) - max(room + len(camera.views), 0) * (room > -MAX_VIEWS)) > 0:
+            self.dropped[f"over {MAX_VIEWS} views are followed"] += excess
+            keypoints = keypoints[: len(keypoints) - excess]
         if not (count := len(keypoints)):
             return None
         pixels, scores = keypoints[..., :2], keypoints[..., 2]
@@ -174,6 +178,19 @@ class ViewTracker:
             up=np.tile(turned[2] * bool(camera.pose), (count, 1)),
         )
 
+    def _objection(self, frame: Frame) -> str | None:
+        """Why a frame's pose counts as none."""
+        if not frame.pose:
+            return None
+        if frame.pose.world != self._world:
+            return "is in another world"
+        if not frame.intrinsics:  # there are no true rays, so people would be placed wrong
+            return "came without intrinsics"
+        vague = any(
+            sigma > limit for sigma, limit in zip(frame.pose.sigma, MAX_SIGMA, strict=False)
+        )
+        return "is too uncertain" if vague else None
+
     def _usable(self, frame: Frame) -> Array:
         """The detections that can be lifted, left to right so that their order has no effect."""
         keypoints = to_coco(np.asarray(frame.people, float), frame.layout)
@@ -186,7 +203,10 @@ class ViewTracker:
         count = seen.sum(1)
         middle = keypoints[..., :2].sum(1) / np.maximum(count, 1)
         extent = (np.abs(keypoints[..., :2] - middle[:, None]) * seen).max((1, 2), initial=0)
-        usable = (count[:, 0] >= MIN_KEYPOINTS) & (extent >= MIN_SPREAD_PIXELS)
+        focal = frame.intrinsics.matrix[:2, :2].max() if frame.intrinsics else 0
+        usable = (count[:, 0] >= MIN_KEYPOINTS) & (
+            extent >= max(MIN_SPREAD_PIXELS, 0.7 * focal / MAX_RANGE)
+        )
         if not usable.all():
             self.dropped["detection has too few keypoints or no size"] += int((~usable).sum())
         return keypoints[usable][np.lexsort(middle[usable].T[::-1])]

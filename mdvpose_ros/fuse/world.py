@@ -91,6 +91,12 @@ class World:
             if (slot := self.filter.slots.get(camera)) is not None:
                 self.filter.covariance[slot, slot] += drift.variance(camera)
 
+    def pardon(self, camera: Camera) -> None:
+        """Believe a suspect again, once its estimated error has had time to show and is small."""
+        if camera.suspect and self.stamp - camera.suspect > drift.PROBATION:
+            error = self.filter.mean[self.filter.slots[camera]]
+            camera.suspect *= bool((np.abs(error) > np.repeat(drift.MOVING_SIGMA, 3)).any())
+
     def admit(self, pairs: Pairs, lifts: Lifts) -> None:
         """Add people where one view each puts them, tied to the errors of that view's camera."""
         means = np.tile([0.0, 0, 0, 0, 0, 0, 1], (len(pairs), 1))

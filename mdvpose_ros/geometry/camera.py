@@ -27,7 +27,11 @@ class Intrinsics:
         k = self.matrix
         if k.shape != (3, 3) or not (np.isfinite(k).all() and np.isfinite(self.distortion).all()):
             raise InputError("K must be 3 x 3, and K and distortion must be finite")
-        if min(k[0, 0], k[1, 1]) < 1 or k[2].tolist() != [0, 0, 1] or k[1, 0]:
+        if (
+            not (k[0, 0] >= 1 and 0.1 <= k[1, 1] / k[0, 0] <= 10)
+            or k[2].tolist() != [0, 0, 1]
+            or k[1, 0]
+        ):
             raise InputError("K must be [[fx, s, cx], [0, fy, cy], [0, 0, 1]], in pixels")
         if self.distortion.any():
             if self.model not in COEFFICIENTS:

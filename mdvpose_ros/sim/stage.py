@@ -143,7 +143,11 @@ class Stage:
             if len(people) and rng.random() < 0.03 * self.mishaps:
                 ghost = people[:1] + rng.normal(0, [[200, 50, 0]]) * (people[:1, :, 2:] > 0)
                 people = np.concatenate([people, ghost * [1, 1, 0.6]])
-            pose = CameraPose(poses[index]) if camera.level == "pose" else None
+            pose = (
+                CameraPose(poses[index], sigma=camera.drift if any(camera.drift) else ())
+                if camera.level == "pose"
+                else None
+            )
             stamp = EPOCH + round(time * 1e6) * 1000
             frame = Frame(camera.name, stamp, camera.size, "coco17", people, lens, pose)
             frames.append(
