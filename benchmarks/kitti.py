@@ -51,7 +51,5 @@ def measure(path):
 if __name__ == "__main__":
     shares, sigmas = measure(sys.argv[1])
     print(f"{np.isfinite(shares).sum()} of {len(shares)} people reported")
-    print(
-        f"median error {np.median(np.abs(shares)):.1%}, median signed error {np.median(shares):+.1%}"
-    )
+    print(f"median error {np.median(np.abs(shares)):.1%}, signed {np.median(shares):+.1%}")
     print(f"truth inside the 95% interval for {np.mean(np.abs(sigmas) < 1.96):.0%}")

@@ -32,10 +32,8 @@ def main():
             lifter.observe(Sightings(tracks, stamps, pixels, size, rays, scores, known, up))
             lifter.query(tracks.tolist(), stamps)
             times.append(1000 * (time.perf_counter() - start))
-        third = len(times) // 3
-        print(
-            f"{count:5} tracks: {np.median(times[:third]):.2f} ms young, {np.median(times[-third:]):.2f} ms old"
-        )
+        young, _, old = map(np.median, np.array_split(times, 3))
+        print(f"{count:5} tracks: {young:.2f} ms while young, {old:.2f} ms when old")
 
 
 if __name__ == "__main__":

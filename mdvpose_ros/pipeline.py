@@ -10,13 +10,13 @@ import numpy as np
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.association import Association
+from mdvpose_ros.fuse.following import ViewTracker
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.people import MAX_TRACKS, People
 from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.report import Reporter
 from mdvpose_ros.fuse.reunion import reunions
 from mdvpose_ros.fuse.scene import Scene
-from mdvpose_ros.fuse.views import ViewTracker
 from mdvpose_ros.lift.loading import load_lifter
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sync.synchronizer import Tick

@@ -48,5 +48,5 @@ def correction(views: Sequence[View]) -> Array:
 
 
 def share(views: Array) -> Array:
-    """How much of it to add. For one view the lifter's judgement is best; N count its lean N times."""
+    """How much of it to add: none for one view, but N views count the lean N times."""
     return np.minimum(1.1 * (1 - 1 / views), 0.9)

@@ -74,7 +74,7 @@ class Ground:
         return refined
 
     def _levels(self) -> dict[int, tuple[float, float]]:
-        """How far each footprint is above the ground that the others show, and that one's variance."""
+        """Each footprint's height above the ground that the others show, and its variance."""
         if len(self._prints) < 2:
             return {}
         spots = np.array([item.place for item in self._prints.values()])

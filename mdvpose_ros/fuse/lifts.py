@@ -77,7 +77,7 @@ class Lifts:
         width = max(map(len, groups))
         rows = np.array([[self.row[v] for v in g] + [-1] * (width - len(g)) for g in groups])
         there, sigma = rows >= 0, self._sigma[rows]
-        # Where a joint was not detected, every view makes much the same guess: together they are one.
+        # Where a joint was not detected, views make much the same guess: together they are one.
         guessed = self._guessed[rows] & there[..., None]
         guesses, count = guessed.sum(1, keepdims=True), there.sum(1)[:, None, None]
         across = sigma[..., 0] * np.where(guessed, np.sqrt(guesses), noise[:, None, None])

@@ -42,7 +42,7 @@ def separation(
 def posed_misfits(
     people: Sequence[Person], first: Array, second: Array, lifts: Lifts, limit: float
 ) -> Array:
-    """Of shapes along the world's axes. Any over `limit` is tried with a lone view's sides swapped."""
+    """Along the world's axes. Any over `limit` is tried with a lone view's sides swapped."""
     misfits = _misfits(people, first, second, oriented=True)
     lone = np.array([len(person.seen) == 1 for person in people])
     again = np.flatnonzero((misfits > limit) & (lone[first] | lone[second]))

@@ -4,7 +4,7 @@ It sees a world point p at `u + stretch * (R @ (p - pivot))`. The pivot stays am
 u is all but measured, and errors of R and of the lens act on short arms: the model is close to
 linear. The stretch along z is what a wrongly guessed focal length does.
 
-Its state is u, u's velocity, a small turn of R, and the log of the true focal length over the guess.
+Its state is u, u's velocity, a small turn of R, and the log of the focal length over its guess.
 """
 
 from __future__ import annotations

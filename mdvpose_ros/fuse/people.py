@@ -18,7 +18,7 @@ USUAL_MISFIT = 0.5
 UNLIKE, UNLIKE_POSED = 1.05, 1.4  # lasting misfit at which a view no longer looks like its person
 SWAP_MARGIN = 0.3  # by which swapping a view's sides must lower its misfit
 MISFIT_GAIN, NOISE_GAIN = 0.12, 0.1  # per tick
-NOISE_RANGE = (0.15, 2.0)
+NOISE_RANGE, FIRST_NOISE = (0.15, 2.0), (0.9, 1.5)
 
 
 def misfit(surprise: Array) -> Array:
@@ -29,6 +29,7 @@ def misfit(surprise: Array) -> Array:
 class People:
     def __init__(self) -> None:
         self.all: list[Person] = []  # oldest first
+        self._noise = FIRST_NOISE[0]
 
     @property
     def visible(self) -> list[Person]:
@@ -64,7 +65,7 @@ class People:
         # The filter's cost is cubic, so a sudden crowd is let in over several ticks.
         room = max(MAX_TRACKS - len(self.all), 0)
         self.all += [
-            Person(now, [view], seen=[view]) for view in list(unowned)[: min(room, MAX_NEW)]
+            self._new(view, now) for view in list(unowned)[: min(room, MAX_NEW)]
         ]
         return len(unowned) if not room else 0
 
@@ -105,7 +106,12 @@ class People:
             if len(person.seen) > 1:
                 excess = person.scatter / USUAL_MISFIT
                 person.noise = float(np.clip(person.noise * excess**NOISE_GAIN, *NOISE_RANGE))
+                self._noise += 0.01 * (person.noise - self._noise)
         return misfits
+
+    def _new(self, view: View, now: int) -> Person:
+        """A newcomer's views are taken to scatter as much as the others' do."""
+        return Person(now, [view], seen=[view], noise=float(np.clip(self._noise, *FIRST_NOISE)))
 
     def _fuse(self, people: list[Person], lifts: Lifts) -> Array:
         noise = np.array([person.noise for person in people])
@@ -154,4 +160,4 @@ class People:
     def release(self, person: Person, view: View, now: int) -> None:
         person.views.remove(view)
         person.seen.remove(view)
-        self.all.append(Person(now, [view], seen=[view]))
+        self.all.append(self._new(view, now))

@@ -22,7 +22,7 @@ class Person:
     shape: Array = field(default_factory=lambda: np.zeros((17, 3)))
     covariance: Array = field(default_factory=lambda: np.zeros((17, 3, 3)))
     rotations: Array = field(default_factory=lambda: np.zeros((0, 3, 3)))  # shape_from_view
-    noise: float = 0.9  # how the views really scatter, over what the lifter expects
+    noise: float = 1.0  # how the views really scatter, over what the lifter expects
     scatter: float = 0.0  # their mean misfit, with that noise allowed for
     bones: Array = field(default_factory=lambda: np.zeros((2, 10)))  # weights, and weighted lengths
     odds: float = 0.5  # the log-odds that they exist

@@ -80,7 +80,7 @@ class World:
         kalman.integrate(np.array(rates, int).ravel(), seconds)
 
     def locate(self, camera: Camera, rotation: Array, point: Array, seen: Array) -> None:
-        """Begin to estimate a camera, turned by `rotation`, that sees the world's `point` at `seen`."""
+        """Begin to estimate a camera at `rotation` that sees the world's `point` at `seen`."""
         located = self.located[camera] = Located(rotation, point, camera.calibrated, self.stamp)
         state = np.r_[seen, np.zeros(locating.SIZE - 3)]
         self.filter.add([located], state[None], located.variance(float(np.linalg.norm(seen)))[None])
@@ -177,7 +177,7 @@ class World:
         """A person is straight ahead of each view, at the lifted range times their size."""
         slots, rows = self.filter.slots, np.array([lifts.row[view] for _, view in pairs])
         located = [] if posed else [self.located[view.camera] for _, view in pairs]
-        owners = located or [view.camera for _, view in pairs]
+        owners = [view.camera if posed else self.located[view.camera] for _, view in pairs]
         columns = np.hstack([[slots[person] for person, _ in pairs], [slots[o] for o in owners]])
         state, seconds, distance = (
             self.filter.mean[columns],

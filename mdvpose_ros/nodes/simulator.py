@@ -1,4 +1,4 @@
-"""A node that plays recorded frames as camera nodes would, with their moving tf, on its own clock."""
+"""Plays simulated frames as camera nodes would, with their moving tf, on its own clock."""
 
 from __future__ import annotations
 

@@ -54,14 +54,14 @@ def score(truth: Mapping[str, Array], ticks: Sequence[Mapping[str, Any]]) -> dic
                 sigmas = np.einsum("ja,jab,jb->j", errors[pair], precision, errors[pair])
                 for name, limit in CHI_SQUARED.items():
                     samples[name].append(np.mean(sigmas <= limit))
-    figures = {name: np.mean(values) for name, values in sorted(samples.items())}
+    figures: dict[str, Any] = {name: np.mean(values) for name, values in sorted(samples.items())}
     figures["recall"] = sum(map(len, ids.values())) / max(truth["required"].sum(), 1)
     if truth["complete"]:
-        figures["precision"] = np.float64(matched / max(reported, 1))
+        figures["precision"] = matched / max(reported, 1)
     if placed:
         figures["id_switches"] = np.sum([np.count_nonzero(np.diff(own)) for own in ids.values()])
     if ids:
-        figures["ids_per_person"] = np.float64(len(set().union(*ids.values())) / len(ids))
+        figures["ids_per_person"] = len(set().union(*ids.values())) / len(ids)
     return {
         name: round(float(value), 1 if name.endswith("_mm") else 3)
         for name, value in figures.items()
