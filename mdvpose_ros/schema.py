@@ -70,7 +70,8 @@ class Schema(BaseModel):
         except (yaml.YAMLError, RecursionError) as error:
             raise InputError(f"{path}: bad YAML: {' '.join(str(error).split())}") from None
         if not isinstance(data, dict):
-            raise InputError(f"{path}: expected keys such as {next(iter(cls.model_fields))!r}")
+            needed = [name for name, field in cls.model_fields.items() if field.is_required()]
+            raise InputError(f"{path}: expected keys such as {needed}")
         return cls.parse(data, str(path), path.absolute().parent)
 
 

@@ -47,7 +47,7 @@ def parse_object(line: str) -> dict[str, Any]:
     try:
         record = json.loads(line)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"not JSON: {error}") from None
+        raise InputError(f"not JSON, with one whole object on each line: {error}") from None
     if not isinstance(record, dict):
         raise InputError("expected one JSON object on each line")
     return record
