@@ -64,9 +64,7 @@ class People:
             person.apart &= alive
         # The filter's cost is cubic, so a sudden crowd is let in over several ticks.
         room = max(MAX_TRACKS - len(self.all), 0)
-        self.all += [
-            self._new(view, now) for view in list(unowned)[: min(room, MAX_NEW)]
-        ]
+        self.all += [self._new(view, now) for view in list(unowned)[: min(room, MAX_NEW)]]
         return len(unowned) if not room else 0
 
     def check_shapes(self, lifts: Lifts, now: int) -> None:

@@ -16,6 +16,7 @@ class Person:
     views: list[View]  # at most one from each camera, those unseen for now too
     id: int = 0  # given when first published
     placed: int = 0  # the last tick with a frame from a camera whose pose is known
+    witnessed: int = 0  # nanoseconds for which two or more posed views have agreed on them
     pending: bool = False  # may yet prove to be someone who is already tracked
     # This tick's active views, posed ones first, and what they fuse to.
     seen: list[View] = field(default_factory=list)

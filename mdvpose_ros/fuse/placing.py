@@ -19,6 +19,7 @@ FAR = 30.0  # squared sigmas at which a view no longer points at its person
 UNSHARED = 3 * SECOND  # a camera may move, so its estimate lasts only this long on its own
 MAX_DOUBTS = 8
 STRAIN, STRAIN_GAIN = 6.0, 0.06  # mean squared sigmas, at which a reported pose is not believed
+PROOF, USUAL_SIZES = SECOND, 0.15  # an unusual size takes three times as long to prove
 REFOUND = 600 * SECOND  # a private world wanders, and its covariance would grow without end
 
 
@@ -49,7 +50,11 @@ class Placing:
             over = real or self.reference not in world.located or now - world.founded > REFOUND
         if over or now < world.stamp:
             self.world = World(real, now)
-        remembered = [person for person in people.all if 0 <= now - person.placed <= REMEMBER]
+        remembered = [
+            person
+            for person in people.all
+            if 0 <= now - person.placed <= REMEMBER and not self._unproven(person, now)
+        ]
         self.world.predict(now, remembered, cameras)
 
     def check(self, people: People, lifts: Lifts, now: int) -> None:
@@ -111,6 +116,21 @@ class Placing:
         world.filter.keep({*people.all, *lifts.cameras, *world.located.values()})
         if pairs := [(p, v) for p, v in self._new_frames(people, now) if p in world]:
             world.update(pairs, lifts)
+
+    def _unproven(self, person: Person, now: int) -> bool:
+        """Whether someone is down to one view, after two agreed too briefly to trust their place.
+
+        Rays to two different people can cross by chance. The size learned there would hold the
+        remaining view at a wrong range, and with confidence, so they are placed afresh.
+        """
+        if len(person.posed) > 1:
+            person.witnessed += max(now - self.world.stamp, 0)
+        elif person.witnessed and person in self.world and any(v.current for v in person.posed):
+            odd = abs(self.world.place(person).mean[6] - 1) > USUAL_SIZES
+            if person.witnessed < PROOF * (3 if odd else 1):
+                person.witnessed = 0
+                return True
+        return False
 
     def _new_frames(self, people: People, now: int) -> list[tuple[Person, View]]:
         return [

@@ -28,8 +28,9 @@ from mdvpose_ros.sync.synchronizer import Tick
 
 # For a newcomer to prove to be someone whom other cameras already see: always, and if it looks so.
 SETTLE, PATIENCE = SECOND // 5, SECOND
+STEADY = 0.55
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.
-SHARED_SIGMA, INFLATION = 0.006, 1.1
+SHARED_SIGMA, INFLATION = 0.008, 1.1
 VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one
 
 
@@ -120,11 +121,16 @@ def _vouched(camera: Camera, world: World) -> bool:
 
 
 def _confirmed(person: Person, cameras: Collection[Camera], now: int) -> bool:
-    if not any(view.frames > 1 for view in person.current):
+    age = now - person.born
+    # A false detection comes once, or now and then. A person is in most frames.
+    if not any(
+        view.frames > max(1, STEADY * min(age, SECOND) / (view.camera.interval or age + 1))
+        for view in person.current
+    ):
         return False
     if person.pending:
-        return now - person.born >= PATIENCE
-    return len(person.seen) >= len(cameras) or len(person.posed) > 1 or now - person.born >= SETTLE
+        return age >= PATIENCE
+    return len(person.seen) >= len(cameras) or len(person.posed) > 1 or age >= SETTLE
 
 
 def _tell(person: Person, placing: Placing, lifts: Lifts) -> Told:
@@ -143,7 +149,7 @@ def _skeleton(person: Person, frame: str, told: Told, shape: Array, chance: floa
     mean, covariance = told.place
     size = float(np.clip(mean[6], 0.3, 2))
     own = turn(
-        INFLATION * person.covariance + (SHARED_SIGMA * person.roughness) ** 2 * np.eye(3),
+        INFLATION * person.covariance + (SHARED_SIGMA * person.roughness**2) ** 2 * np.eye(3),
         told.rotation,
     )
     jacobian = np.zeros((17, 3, 7))

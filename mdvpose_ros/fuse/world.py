@@ -27,9 +27,9 @@ SPEED_SIGMA = np.array([1.6, 1.6, 0.5])  # m/s
 SPEED_MEMORY_S = np.array([5.0, 5.0, 0.25])
 UNSEEN_AGILITY = 0.4  # someone out of sight is expected to walk on, not to do the most they could
 # A view's errors last for many frames, so each frame counts for less than its own sigma says.
-DISCOUNT = np.array([1.9, 1.9, 3.0])
+DISCOUNT = np.array([1.8, 1.8, 3.0])
 FACING_SIGMA = 0.2  # radians, likewise, of the rotation between two views that a body shows
-LOCATED_SLACK = 0.03  # metres that a located camera may shake by
+LOCATED_SLACK = 0.05  # metres that a located camera may shake by
 LOCATED_SIZE_SHARE = 0.1
 
 Pairs = Sequence[tuple[Person, View]]

@@ -296,3 +296,16 @@ def test_an_id_survives_the_hand_over_between_cameras(rng):
     )
     assert [scene.people[0].views for scene in (scenes[0], scenes[-1])] == [("cam0",), ("cam4",)]
     assert {tuple(person.id for person in scene.people) for scene in scenes} == {(1,)}
+
+
+def test_a_chance_crossing_of_rays_leaves_no_confident_error(rng):
+    """For a moment a second camera sees a look-alike just where a child would stand on the ray."""
+    rig, real = cameras("pose", "pose"), stroller()
+    origin = rig[0].path(np.zeros(1))[0, :3, 3]
+    rig[1].outages = [(0.4, 9)]
+    false = Stage([lambda t: origin + 0.7 * (real(t) - origin)], rig[1:], 2, mishaps=0).record(rng)
+    scenes = run(
+        sorted(Stage([real], rig[:1], 2, mishaps=0).record(rng) + false, key=lambda pair: pair[1])
+    )
+    assert len(settled(scenes, 0.3)[0].people[0].views) == 2
+    assert mean_error(settled(scenes, 1.2), real) < 0.3
