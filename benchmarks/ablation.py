@@ -1,6 +1,6 @@
 """The paper's ablation, on a small new scene: four cameras that look steeply down.
 
-    python benchmarks/ablation.py MOCAP_FOLDER
+    python benchmarks/ablation.py MOCAP_FOLDER [--roll 90]
 
 The scene is written in Ski-Pose's layout and as a keypoint stream, so each run takes the path that
 a user's would. Its training people were held out of pretraining, and its test people are the test
@@ -16,6 +16,7 @@ import numpy as np
 import torch
 
 from mdvpose_ros.frame import SECOND, Frame
+from mdvpose_ros.geometry.rotations import from_rotation_vector
 from mdvpose_ros.io import streams
 from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
@@ -32,7 +33,7 @@ H36M = [*range(9), 17, *range(10, 17)]
 RATE, FRAMES, SIDE, NOISE = 30, 90, 256, 0.012
 
 
-def write_scene(motion, takes, folder, rng):
+def write_scene(motion, takes, folder, roll, rng):
     """Each take is 3 s of one person, in square crops that follow them."""
     times, columns, lines = np.arange(FRAMES) / RATE, {}, []
     clips, moments = motion.choose(takes, rng)
@@ -41,6 +42,7 @@ def write_scene(motion, takes, folder, rng):
         for camera, place in enumerate(PLACES):
             pose = aimed(moving(place), lambda _, points=points: points[:, 0])(times)
             local = (points[:, H36M] - pose[:, None, :3, 3]) @ pose[:, :3, :3]
+            local = local @ from_rotation_vector(np.array([0, 0, np.radians(roll)]))
             distance = local[:, :1, 2:]
             noise = faults.wander(times[None], np.array([0.1]), 34, rng).reshape(-1, 17, 2)
             crop = 0.5 + (local[..., :2] / local[..., 2:] * distance + NOISE * noise) / 2.4
@@ -63,14 +65,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("mocap")
     parser.add_argument("--seeds", type=int, default=2)
+    parser.add_argument("--roll", type=float, default=0, help="of the cameras, in degrees")
     arguments = parser.parse_args()
     splits = datasets.read(
         TrainConfig.load(CONFIGS / "streaming.yaml").overridden(arguments.mocap, None).data
     )
     with tempfile.TemporaryDirectory() as name:
         folder, rng = Path(name), np.random.default_rng(0)
-        write_scene(Motion(splits["validation"]), 40, folder / "train", rng)
-        write_scene(Motion(splits["test"]), 40, folder / "test", rng)
+        write_scene(Motion(splits["validation"]), 40, folder / "train", arguments.roll, rng)
+        write_scene(Motion(splits["test"]), 40, folder / "test", arguments.roll, rng)
         adapt = TrainConfig.load(CONFIGS / "adapt.yaml").overridden(
             f"{name}/train/views.jsonl", None
         )

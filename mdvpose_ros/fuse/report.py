@@ -30,7 +30,7 @@ from mdvpose_ros.sync.synchronizer import Tick
 SETTLE, PATIENCE = SECOND // 5, SECOND
 STEADY = 0.55
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.
-SHARED_SIGMA, INFLATION = 0.008, 1.1
+SHARED_SIGMA, INFLATION = 0.005, 1.1
 VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one
 
 
