@@ -17,6 +17,9 @@ setup(
     packages=find_packages(include=["mdvpose_ros*"]),
     package_data={"mdvpose_ros": ["py.typed", "lift/*.safetensors"]},
     install_requires=(here / "requirements.txt").read_text().splitlines(),
-    extras_require={"train": ["h5py>=3.8", "matplotlib>=3.6", "torch>=2.9"]},
+    extras_require={
+        "rtmpose": ["onnxruntime>=1.17"],
+        "train": ["h5py>=3.8", "matplotlib>=3.6", "torch>=2.9"],
+    },
     entry_points={"console_scripts": ["mdvpose = mdvpose_ros.cli.main:main"]},
 )

@@ -17,6 +17,7 @@ from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.report import Reporter
 from mdvpose_ros.fuse.reunion import reunions
 from mdvpose_ros.fuse.scene import Scene
+from mdvpose_ros.geometry.upright import quarter_turns, turned
 from mdvpose_ros.lift.loading import load_lifter
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sync.synchronizer import Tick
@@ -75,7 +76,10 @@ class Pipeline:
 
     def sightings(self, tick: Tick) -> Iterator[tuple[int, Frame, Array]]:
         """After `step(tick)`: each track's id, with each newest frame and its keypoints there."""
-        frames = {(frame.camera, frame.stamp): frame for frame in tick.frames}
+        frames = {
+            (frame.camera, frame.stamp): turned(frame, quarter_turns(frame.pose))
+            for frame in tick.frames
+        }
         for person in self._people.visible:
             for view in person.seen:
                 if person.id and (frame := frames.get((view.camera.name, view.stamp))):

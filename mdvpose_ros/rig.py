@@ -38,9 +38,10 @@ class RigCamera(CameraSettings):
         return self
 
 
-class Rig(settings.Playback, settings.LiftSettings, settings.SyncSettings):
+class Rig(
+    settings.Playback, settings.DetectorSettings, settings.LiftSettings, settings.SyncSettings
+):
     cameras: dict[CameraName, RigCamera] = Field(max_length=MAX_CAMERAS)
-    model_folder: FilePath = ""
 
     @model_validator(mode="after")
     def _one_clock(self) -> Rig:
@@ -85,7 +86,7 @@ def _part(source: Schema, kind: type[Schema]) -> dict[str, Any]:
 
 def check(rig: Rig) -> None:
     """Find what would stop a node, and fetch the pose model, before any node starts."""
-    from mdvpose_ros.detect.models import blazepose_files
+    from mdvpose_ros.detect.models import files, load_detector
     from mdvpose_ros.io.video import Video, open_webcam
 
     for name, camera in rig.cameras.items():
@@ -105,4 +106,6 @@ def check(rig: Rig) -> None:
 
         choose_device(rig.device)
     if rig.cameras:
-        blazepose_files(rig.model_folder)
+        files(rig.model, rig.model_folder)
+        if rig.model != "blazepose" or rig.model_device.startswith("cuda"):
+            load_detector(rig)

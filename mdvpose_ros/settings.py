@@ -50,12 +50,20 @@ class LiftSettings(Schema):
     threads: int = Field(1, ge=1, le=256)
 
 
+class DetectorSettings(Schema):
+    model: Annotated[Literal["blazepose", "rtmpose-s", "rtmpose-m"], _LOWER] = "blazepose"
+    model_folder: FilePath = ""
+    model_device: Device = "auto"
+
+
 class CameraSettings(Schema):
     """What a camera has in the rig file and in its node alike."""
 
     topic: Topic = ""
     camera_info: Topic = ""
-    max_people: int = Field(8, ge=1, le=64)
+    max_people: int = Field(12, ge=1, le=64)
+    search: float = Field(1.0, gt=0, le=100)
+    rotation: Annotated[int, Field(multiple_of=90, ge=-270, le=270)] = 0
     K: Numbers = ()
     size: tuple[int, ...] = ()
     distortion_model: Annotated[str, _LOWER] = "plumb_bob"
@@ -80,10 +88,9 @@ class CameraSettings(Schema):
         return self
 
 
-class CameraNodeSettings(CameraSettings):
+class CameraNodeSettings(CameraSettings, DetectorSettings):
     name: CameraName
     world_frame: FrameName = "map"
-    model_folder: FilePath = ""
 
 
 class Playback(Schema):

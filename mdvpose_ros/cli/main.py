@@ -40,6 +40,20 @@ def parser() -> argparse.ArgumentParser:
     add("rig", type=Path, nargs="?", help="a rig file (default: the demo's)")
     add("--sim-time", action="store_true", help="follow /clock")
 
+    add = command("detect", "Turn videos into a keypoint stream, one camera each. Needs no ROS.")
+    add("videos", type=Path, nargs="+", help="that start at the same moment")
+    add("-o", "--output", type=Path, required=True, help="keypoints, .jsonl or .jsonl.gz")
+    add("--overlays", type=Path, metavar="FOLDER", help="also write each video with its keypoints")
+    add("--model", help="blazepose (the default), rtmpose-s or rtmpose-m")
+    add("--model-folder", help="with the model's files, in place of the download")
+    add("--max-people", help="in an image (default: 12)")
+    add("--search", help="effort spent on finding new people (default: 1)")
+    add("--rotation", help="degrees clockwise that turn the videos upright")
+
+    add = command("models", "List the pose models, or download some ahead of time.", device=False)
+    add("names", nargs="*", metavar="MODEL", help="to download")
+    add("--folder", help="download into this, for `model_folder`, in place of the cache")
+
     add = command("process", "Turn a keypoint stream into a skeleton stream. Needs no ROS.")
     add("input", type=Path, help="keypoints, .jsonl or .jsonl.gz")
     add("-o", "--output", type=Path, required=True, help="skeletons, .jsonl or .jsonl.gz")
@@ -89,6 +103,8 @@ def guarded(action: Callable[[], object]) -> int:
         cause = f"{error.name} is not installed for {sys.executable}; "
         if error.name in ROS_MODULES:
             cause += "source ROS 2 and the built workspace, or use ./dev exec"
+        elif error.name == "onnxruntime":
+            cause += "this model needs: pip install onnxruntime (or onnxruntime-gpu)"
         elif error.name in TRAINING_MODULES:
             cause += "training needs: pip install '.[train]'"
         else:

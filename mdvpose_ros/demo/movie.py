@@ -9,14 +9,12 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.demo.recording import Drawing, Recording
-from mdvpose_ros.frame import SECOND, Frame
+from mdvpose_ros.detect.overlay import YELLOW, draw_lines, overlay
+from mdvpose_ros.frame import SECOND
 from mdvpose_ros.geometry.rotations import optical_from_angles
 from mdvpose_ros.io.video import Video, cv2
-from mdvpose_ros.skeleton import to_coco
 
 SIDE = 768  # pixels: the video's height
-COCO_BONES = np.array([[5, 6], [5, 7], [7, 9], [6, 8], [8, 10], [5, 11], [6, 12], [11, 12]])
-COCO_BONES = np.vstack([COCO_BONES, [[11, 13], [13, 15], [12, 14], [14, 16], [0, 3], [0, 4]]])
 _CORNERS = np.array([[-0.5, -0.3, 1], [0.5, -0.3, 1], [0.5, 0.3, 1], [-0.5, 0.3, 1]]) * 0.7
 FRUSTUM = np.stack(
     [np.vstack([0 * _CORNERS, np.roll(_CORNERS, 1, 0)]), np.tile(_CORNERS, (2, 1))], 1
@@ -45,7 +43,10 @@ def pictures(
                 found = (
                     readers[frame.camera].newest((frame.stamp - start) / SECOND) if videos else None
                 )
-                tiles[frame.camera] = _tile(found[1] if found else blank, frame, size)
+                tiles[frame.camera] = overlay(
+                    cv2.resize(found[1] if found else blank, size, interpolation=cv2.INTER_AREA),
+                    frame,
+                )
             alive = {name: frame for name, frame in last.items() if stamp - frame.stamp < SILENT}
             shown = [
                 _titled(tile.copy(), name)
@@ -65,19 +66,6 @@ def pictures(
             yield np.hstack([*(np.vstack(shown[i::columns]) for i in range(columns)), stage])
 
 
-def _tile(image: Array, frame: Frame, size: tuple[int, int]) -> Array:
-    tile = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
-    for person in to_coco(frame.people, frame.layout):
-        bones = person[COCO_BONES]
-        _lines(
-            tile,
-            bones[bones[..., 2].all(1), :, :2] * size / frame.size,
-            (0, 220, 255),
-            size[1] // 190,
-        )
-    return tile
-
-
 def _stage(
     drawings: list[Drawing], poses: list[Array], middle: Array, reach: int, seconds: float
 ) -> Array:
@@ -91,20 +79,16 @@ def _stage(
     stage, width = np.full((SIDE, SIDE, 3), 40, np.uint8), max(10 // reach, 2)
     grid = reach * np.array([[(at, -1, 0), (at, 1, 0)] for at in np.linspace(-1, 1, 9)])
     grid = np.vstack([grid, grid[..., [1, 0, 2]]]) + [*middle[:2], 0]
-    _lines(stage, project(grid), (85, 85, 85), 1)
+    draw_lines(stage, project(grid), (85, 85, 85), 1)
     for pose in poses:
-        _lines(stage, project(FRUSTUM @ pose[:3, :3].T + pose[:3, 3]), (0, 220, 255), 1)
+        draw_lines(stage, project(FRUSTUM @ pose[:3, :3].T + pose[:3, 3]), YELLOW, 1)
     for drawing in drawings:
-        _lines(stage, project(drawing.lines * [1, 1, 0]), (22, 22, 22), width)
+        draw_lines(stage, project(drawing.lines * [1, 1, 0]), (22, 22, 22), width)
     for drawing in drawings:
         ends = project(drawing.lines)
-        _lines(stage, ends, tuple(255 * value for value in drawing.colour[::-1]), width)
-        _lines(stage, ends.reshape(-1, 1, 2).repeat(2, 1), (255, 255, 255), 2 * width - 2)
+        draw_lines(stage, ends, tuple(255 * value for value in drawing.colour[::-1]), width)
+        draw_lines(stage, ends.reshape(-1, 1, 2).repeat(2, 1), (255, 255, 255), 2 * width - 2)
     return stage
-
-
-def _lines(image: Array, ends: Array, colour: tuple[float, ...], width: int) -> None:
-    cv2.polylines(image, list((ends * 16).astype(np.int32)), False, colour, width, cv2.LINE_AA, 4)
 
 
 def _titled(image: Array, text: str) -> Array:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -11,11 +11,12 @@ from ai_edge_litert.interpreter import Interpreter
 from scipy.special import expit
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.detect.stages import CLEAR, Crop, Found, inside
 
-FINDER_SIDE, LANDMARK_SIDE = 224, 256
-MARGIN = 1.25  # of a crop around the body
-THRESHOLD = 0.5
-BEST_SCORE = 0.85  # visibility saturates at one, which would claim an exact keypoint
+MARGIN = 1.15  # of a crop around the body
+FINDER_THRESHOLD = 0.3  # low, since the landmark model checks what it finds
+CANDIDATES = 4
+SURE = 0.5  # of a heat map's peak
 
 _ANCHORS = np.concatenate(
     [
@@ -23,23 +24,12 @@ _ANCHORS = np.concatenate(
         for cells, each in ((28, 2), (14, 2), (7, 6))
     ]
 )
-
-
-class Crop(NamedTuple):
-    """A turned square in the image."""
-
-    centre: Array  # (2,) pixels
-    up: Array  # (2,) from the centre to the middle of the top edge
-
-    def image_from_crop(self, side: int) -> Array:
-        """(2, 3), from a `side` x `side` picture of the square to the image."""
-        x, y = self.up * 2 / side
-        linear = np.array([[-y, -x], [x, -y]])
-        return np.column_stack([linear, self.centre - linear @ [side / 2, side / 2]])
+_WINDOW = np.mgrid[-3:4, -3:4][::-1].reshape(2, -1).T
 
 
 class _Model:
-    def __init__(self, path: Path, side: int) -> None:
+    def __init__(self, path: Path, side: int, low: float) -> None:
+        """It takes `side` x `side` pixels, scaled from `low` to 1."""
         self._interpreter = Interpreter(model_path=str(path), num_threads=1)
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
@@ -47,52 +37,66 @@ class _Model:
             int(np.prod(output["shape"])): output["index"]
             for output in self._interpreter.get_output_details()
         }
-        self._side = side
+        self._side, self._low = side, np.float32(low)
 
-    def __call__(self, image: Array, crop: Crop, low: float, *sizes: int) -> list[Array]:
-        """Run on a crop scaled from `low` to 1. Outputs are picked by their number of values."""
-        matrix, flags = crop.image_from_crop(self._side), cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-        picture = cv2.warpAffine(image, matrix, (self._side, self._side), flags=flags)
-        tensor = picture[None].astype(np.float32) * np.float32((1 - low) / 255) + np.float32(low)
-        self._interpreter.set_tensor(self._input, tensor)
+    def run(self, image: Array, crop: Crop, *sizes: int) -> list[Array]:
+        """`image_from_crop`, then the outputs with these numbers of values."""
+        side, flags = self._side, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        matrix = crop.image_from_crop(side, side)
+        picture = cv2.warpAffine(image, matrix, (side, side), flags=flags)
+        self._interpreter.set_tensor(
+            self._input, picture[None] * ((1 - self._low) / np.float32(255)) + self._low
+        )
         self._interpreter.invoke()
-        return [self._interpreter.get_tensor(self._outputs[size]).ravel() for size in sizes]
+        return [matrix, *(self._interpreter.get_tensor(self._outputs[n]).ravel() for n in sizes)]
 
 
-class BlazePose:
-    layout = "blazepose33"
+class BlazeFinder(_Model):
+    tile = 200
 
-    def __init__(self, finder: Path, landmarks: Path) -> None:
-        self._finder = _Model(finder, FINDER_SIDE)
-        self._landmarks = _Model(landmarks, LANDMARK_SIDE)
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, 224, -1)
 
-    def find(self, image: Array, region: Crop) -> list[Crop]:
-        """Crops around the people in a region of an RGB image, surest first."""
-        boxes, logits = self._finder(image, region, -1, len(_ANCHORS) * 12, len(_ANCHORS))
-        order = np.argsort(-logits)[: (expit(logits) > THRESHOLD).sum()]
+    def find(self, image: Array, region: Crop) -> list[tuple[Crop, float]]:
+        matrix, boxes, logits = self.run(image, region, len(_ANCHORS) * 12, len(_ANCHORS))
+        order = np.argsort(-logits)[: (expit(logits) > FINDER_THRESHOLD).sum()]
         # The first two keypoints are the middle of the hips and a point above the head.
-        points = boxes.reshape(-1, 6, 2)[order, 2:4] + FINDER_SIDE * _ANCHORS[order, None]
-        matrix = region.image_from_crop(FINDER_SIDE)
+        points = boxes.reshape(-1, 6, 2)[order, 2:4] + self._side * _ANCHORS[order, None]
         points = points @ matrix[:, :2].T + matrix[:, 2]
-        crops = []
-        while len(points):
+        crops: list[tuple[Crop, float]] = []
+        while len(points) and len(crops) < CANDIDATES:
             reach = np.linalg.norm(points[0, 1] - points[0, 0])
             same = np.linalg.norm(points[:, 0] - points[0, 0], axis=1) <= 0.4 * reach
-            crops.append(_around(*points[same].mean(0)))
-            points = points[~same]
+            crops.append((_around(*points[same].mean(0)), float(expit(logits[order[0]]))))
+            points, order = points[~same], order[~same]
         return crops
 
-    def landmarks(self, image: Array, crop: Crop) -> tuple[Array, Crop] | None:
-        """Keypoints (33, 3) and the crop for the next image, or None if nobody is there."""
-        values, person = self._landmarks(image, crop, 0, 39 * 5, 1)
-        if not person[0] > THRESHOLD:
-            return None
-        values, matrix = values.reshape(39, 5), crop.image_from_crop(LANDMARK_SIDE)
-        points = values[:, :2] @ matrix[:, :2].T + matrix[:, 2]
+
+class BlazeEstimator(_Model):
+    layout = "blazepose33"
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(path, 256, 0)
+
+    def estimate(self, image: Array, crops: Sequence[Crop]) -> list[Found]:
+        return [self._one(image, crop) for crop in crops]  # the model takes no batch
+
+    def _one(self, image: Array, crop: Crop) -> Found:
+        matrix, values, person, heat = self.run(image, crop, 39 * 5, 1, 64 * 64 * 39)
+        values = values.reshape(39, 5)
+        points = _refined(values[:, :2], heat.reshape(64, 64, 39)) @ matrix[:, :2].T + matrix[:, 2]
         visible, present = expit(values[:, 3:].T)
-        inside = ((points >= 0) & (points < image.shape[1::-1])).all(1)
-        scores = BEST_SCORE * visible * (inside & (present > THRESHOLD))
-        return np.column_stack([points, scores])[:33], _around(points[33], points[34])
+        scores = CLEAR * visible * (inside(points, image) & (present > 0.5))
+        keypoints = np.column_stack([points, scores])[:33]
+        return Found(keypoints, _around(points[33], points[34]), float(person[0]))
+
+
+def _refined(points: Array, heat: Array) -> Array:
+    """Move each regressed point to the mean of its heat map nearby, where that is sure."""
+    cells = ((points // 4).clip(-9, 99).astype(int)[:, None] + _WINDOW).clip(0, 63)
+    weights = expit(heat[cells[..., 1], cells[..., 0], np.arange(39)[:, None]])
+    means = (weights[..., None] * cells).sum(1) / (weights.sum(1, keepdims=True) + 1e-9)
+    return np.where(weights.max(1, keepdims=True) > SURE, 4 * means, points)
 
 
 def _around(hips: Array, top: Array) -> Crop:

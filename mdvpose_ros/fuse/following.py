@@ -13,6 +13,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.geometry.camera import Intrinsics
+from mdvpose_ros.geometry.upright import quarter_turns, turned
 from mdvpose_ros.lift.features import face_person
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS
@@ -40,7 +41,7 @@ class ViewTracker:
         rounds: list[list[Sightings]] = []
         turn: Counter[str] = Counter()
         for frame in frames:
-            if sightings := self._match(frame, now):
+            if sightings := self._match(turned(frame, quarter_turns(frame.pose)), now):
                 if turn[frame.camera] == len(rounds):
                     rounds.append([])
                 rounds[turn[frame.camera]].append(sightings)
@@ -104,8 +105,8 @@ class ViewTracker:
         pixels, scores = keypoints[..., :2], keypoints[..., 2]
         rays = (frame.intrinsics or Intrinsics.guess(frame.size)).rays(pixels)
         spread = face_person(rays, scores)[1][:, 0]
-        turned = camera.pose.world_from_camera[:3, :3] if camera.pose else np.eye(3)
-        views = self._assign(camera, rays @ turned.T, scores, spread)
+        axes = camera.pose.world_from_camera[:3, :3] if camera.pose else np.eye(3)
+        views = self._assign(camera, rays @ axes.T, scores, spread)
         for view, own in zip(views, keypoints, strict=True):
             view.keypoints = own
         return Sightings(
@@ -116,7 +117,7 @@ class ViewTracker:
             rays=rays,
             scores=scores,
             calibrated=np.full(count, camera.calibrated),
-            up=np.tile(turned[2] * bool(camera.pose), (count, 1)),
+            up=np.tile(axes[2] * bool(camera.pose), (count, 1)),
         )
 
     def _objection(self, frame: Frame) -> str | None:

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +33,7 @@ class Video:
         if not found or self._period > 1e6:
             raise InputError(f"not a video that OpenCV can read: {path}")
         self.size = (image.shape[1], image.shape[0])
+        self.rate = 1 / self._period
         self.duration = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) * self._period
         self.rewind()
 
@@ -40,6 +42,12 @@ class Video:
 
     def __exit__(self, *_: object) -> None:
         self._capture.release()
+
+    def __iter__(self) -> Iterator[tuple[float, Array]]:
+        """Every frame from here on."""
+        while self._next is not None:
+            yield self._next, self._capture.retrieve()[1]
+            self._next = self._grab(self._next)
 
     def rewind(self) -> None:
         self._capture.set(cv2.CAP_PROP_POS_FRAMES, 0)
@@ -76,16 +84,27 @@ def open_webcam(webcam: str) -> Any:
     return capture
 
 
-def write_video(path: Path, images: Iterable[Array], rate: float) -> None:
+@contextmanager
+def video_writer(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
+    """A function that adds a BGR image. The file appears when the block succeeds."""
+    writer = cv2.VideoWriter()
+
+    def write(image: Array) -> None:
+        codec, size = cv2.VideoWriter_fourcc(*"mp4v"), image.shape[1::-1]
+        if not writer.isOpened() and not writer.open(str(temporary), codec, rate, size):
+            raise InputError(f"cannot write {path}; name an .mp4 in a writable folder")
+        writer.write(image)
+
     with replacing(path) as temporary:
-        writer = None
+        try:
+            yield write
+            if not writer.isOpened():
+                raise InputError(f"nothing to write to {path}")
+        finally:
+            writer.release()
+
+
+def write_video(path: Path, images: Iterable[Array], rate: float) -> None:
+    with video_writer(path, rate) as write:
         for image in images:
-            if writer is None:
-                codec = cv2.VideoWriter_fourcc(*"mp4v")
-                writer = cv2.VideoWriter(str(temporary), codec, rate, image.shape[1::-1])
-                if not writer.isOpened():
-                    raise InputError(f"cannot write {path}; name an .mp4 in a writable folder")
-            writer.write(image)
-        if writer is None:
-            raise InputError(f"nothing to write to {path}")
-        writer.release()
+            write(image)

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
 from mdvpose_ros.arrays import Array
@@ -43,42 +43,44 @@ class Calibration:
             info_topic = settings.camera_info or f"{folder}/camera_info"
             node.create_subscription(CameraInfo, info_topic, self._on_info, qos_profile_sensor_data)
 
-    def of(self, image: Image) -> tuple[Intrinsics | None, CameraPose | None]:
+    def of(
+        self, size: tuple[int, int], stamp: int, frame_id: str
+    ) -> tuple[Intrinsics | None, CameraPose | None]:
         lens, pose = None, None
         try:
-            lens, optical_from_image = self._intrinsics(image)
+            lens, optical_from_image = self._intrinsics(size, stamp)
             if lens:
-                pose = self._pose or self._from_tf(image, optical_from_image)
+                pose = self._pose or self._from_tf(stamp, frame_id, optical_from_image)
             elif self._pose:
                 raise InputError("the camera has a position, but no K or CameraInfo")
         except InputError as error:
             self._node.drop(f"{error}; going on without {'a pose' if lens else 'calibration'}")
         return lens, pose
 
-    def _intrinsics(self, image: Image) -> tuple[Intrinsics | None, Array]:
-        size = (image.width, image.height)
+    def _intrinsics(self, size: tuple[int, int], stamp: int) -> tuple[Intrinsics | None, Array]:
         if self._lens:
             return self._lens.resized(self._settings.size, size), np.eye(4)
         with self._changed:  # the nearest in time, since zoom may change by frame
-            stamp = stamp_of(image)
             info = min(reversed(self._infos), key=lambda i: abs(stamp_of(i) - stamp), default=None)
         if info is None:
             return None, np.eye(4)
         return calibration.from_camera_info(info, size, self._rectified)
 
-    def _from_tf(self, image: Image, optical_from_image: Array) -> CameraPose:
+    def _from_tf(self, stamp: int, frame_id: str, optical_from_image: Array) -> CameraPose:
+        if not frame_id:
+            raise InputError("the image's frame_id is empty")
         world, deadline = self._settings.world_frame, time.monotonic() + TF_WAIT_S
         with self._changed:
             while True:
                 try:
-                    matrix = self._tree.lookup(world, image.header.frame_id, stamp_of(image))
+                    matrix = self._tree.lookup(world, frame_id, stamp)
                     break
                 except NotYet:
                     if not self._changed.wait(max(deadline - time.monotonic(), 0)):
                         raise
         # Drivers often stamp images with a body frame, whose z is up and not along the lens.
-        if matrix[2, 2] > 0.9 and "optical" not in image.header.frame_id:
-            raise InputError(f"frame {image.header.frame_id!r} has z up, so it is no optical frame")
+        if matrix[2, 2] > 0.9 and "optical" not in frame_id:
+            raise InputError(f"frame {frame_id!r} has z up, so it is no optical frame")
         return CameraPose(matrix @ optical_from_image, world, self._settings.pose_sigma)
 
     def _on_info(self, info: CameraInfo) -> None:

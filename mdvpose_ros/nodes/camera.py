@@ -8,16 +8,17 @@ from typing import Any
 
 import cv2
 from rclpy.qos import QoSProfile, ReliabilityPolicy
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
-from mdvpose_ros.detect.detector import Detector
+from mdvpose_ros.detect.models import load_detector
+from mdvpose_ros.detect.overlay import overlay
+from mdvpose_ros.detect.watching import watch
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.frame import Frame
 from mdvpose_ros.msg import Keypoints
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
 from mdvpose_ros.nodes.calibration import Calibration
 from mdvpose_ros.nodes.images import ImageDecoder
-from mdvpose_ros.nodes.messages import from_frame, stamp_of
+from mdvpose_ros.nodes.messages import from_bgr, from_frame, stamp_of
 from mdvpose_ros.settings import CameraNodeSettings
 
 CHECK_S, SILENCE_S = 0.5, 10.0
@@ -31,12 +32,15 @@ class CameraNode(BaseNode):
         self._settings = settings = self.read_settings(CameraNodeSettings)
         cv2.setNumThreads(1)
         self._decode = ImageDecoder()
-        self._detect = Detector(settings.model_folder, settings.max_people)
+        self._detect = load_detector(settings, settings.max_people, settings.search)
         self._topic = settings.topic or "image"
         self._resolved = self.resolve_topic_name(self._topic)
-        self._calibration = Calibration(self, settings, self._resolved)
+        raw = self._resolved.removesuffix("/compressed")  # image_transport's name
+        self._kind = Image if raw == self._resolved else CompressedImage
+        self._calibration = Calibration(self, settings, raw)
+        self._overlay = self.create_publisher(Image, f"{settings.name}/overlay", 1)
         self._publisher = self.create_publisher(Keypoints, "keypoints", KEYPOINTS_QOS)
-        self._newest: Image | None = None
+        self._newest: Image | CompressedImage | None = None
         self._arrived, self._stopping, self._silence = threading.Condition(), False, 0
         self._subscription: Any = None
         self._subscribe(ReliabilityPolicy.BEST_EFFORT)
@@ -55,7 +59,7 @@ class CameraNode(BaseNode):
         if self._subscription:
             self.destroy_subscription(self._subscription)
         qos = QoSProfile(depth=1, reliability=reliability)
-        self._subscription = self.create_subscription(Image, self._topic, self._on_image, qos)
+        self._subscription = self.create_subscription(self._kind, self._topic, self._on_image, qos)
 
     def _supervise(self) -> None:
         if self._worker.done():
@@ -72,7 +76,7 @@ class CameraNode(BaseNode):
         if self._silence == SILENCE_S / CHECK_S:
             self.get_logger().warning(f"no image on {self._resolved} for {SILENCE_S:g} s; waiting")
 
-    def _on_image(self, image: Image) -> None:
+    def _on_image(self, image: Image | CompressedImage) -> None:
         self._silence = 0
         with self._arrived:
             if self._newest is not None:  # normal for a fast camera, so there is no warning
@@ -88,12 +92,16 @@ class CameraNode(BaseNode):
             if image is None or self._stopping:
                 return
             try:
-                self._publisher.publish(from_frame(self._frame(image), image.header.frame_id))
+                self._process(image)
             except InputError as error:
                 self.drop(f"{error}; the image is dropped")
 
-    def _frame(self, image: Image) -> Frame:
-        people = self._detect(self._decode(image))
-        size, layout = (image.width, image.height), self._detect.layout
-        known = self._calibration.of(image)
-        return Frame(self._settings.name, stamp_of(image), size, layout, people, *known)
+    def _process(self, message: Image | CompressedImage) -> None:
+        image, stamp, frame_id = self._decode(message), stamp_of(message), message.header.frame_id
+        known = self._calibration.of((image.shape[1], image.shape[0]), stamp, frame_id)
+        settings = self._settings
+        frame, image = watch(self._detect, image, settings.name, stamp, settings.rotation, *known)
+        self._publisher.publish(from_frame(frame, frame_id))
+        if self._overlay.get_subscription_count():
+            drawn = overlay(cv2.cvtColor(image, cv2.COLOR_RGB2BGR), frame)
+            self._overlay.publish(from_bgr(drawn, stamp, frame_id))

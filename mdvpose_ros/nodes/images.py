@@ -1,38 +1,111 @@
-"""From `Image` messages to RGB, through cv_bridge."""
+"""From `Image` and `CompressedImage` messages to RGB."""
 
 from __future__ import annotations
 
-import array
+import contextlib
+import io
 import re
 
 import cv2
 import numpy as np
-from cv_bridge import CvBridge, CvBridgeError
-from sensor_msgs.msg import Image
+from sensor_msgs.msg import CompressedImage, Image
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 
+MAX_PIXELS = 64_000_000
+# What versions of cv_bridge do not all convert: bytes for each pixel of a row, and OpenCV's code.
+YUV = {"yuv422": (2, cv2.COLOR_YUV2RGB_UYVY), "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2)}
+YUV |= {"uyvy": YUV["yuv422"], "yuyv": YUV["yuv422_yuy2"]}
+YUV |= {"nv21": (1, cv2.COLOR_YUV2RGB_NV21), "nv12": (1, cv2.COLOR_YUV2RGB_NV12)}
+CHANNELS = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "mono": 1}
+CHANNELS |= {f"bayer_{order}": 1 for order in ("rggb", "bggr", "gbrg", "grbg")}
+
 
 class ImageDecoder:
     def __init__(self) -> None:
-        self._bridge = CvBridge()
-
-    def __call__(self, message: Image) -> Array:
-        encoding = message.encoding[:32]
-        if re.fullmatch(r"\d+[USF]C\d*", encoding):
-            raise InputError(
-                f"encoding {encoding} is depth or has no channel order; use rgb8 or bgr8"
-            )
-        height, width, step = message.height, message.width, message.step
-        if not 0 < width <= step or not height or len(message.data) != step * height:
-            raise InputError("the image's data do not fit its height, width and step")
         try:
-            kind, channels = self._bridge.encoding_to_dtype_with_channels(encoding)
-            row = width * channels * np.dtype(kind).itemsize
-            if step != row:  # some versions of cv_bridge misread padded rows
-                rows = np.frombuffer(message.data, np.uint8).reshape(height, step)[:, :row]
-                message.data, message.step = array.array("B", rows.tobytes()), row
+            with contextlib.redirect_stderr(io.StringIO()):  # NumPy prints a page about the clash
+                from cv_bridge import CvBridge
+
+                self._bridge = CvBridge()
+                self._convert(np.zeros((2, 2, 3), np.uint8), "bgr8")
+        except (ImportError, AttributeError, SystemError, KeyError) as error:
+            if isinstance(error, ModuleNotFoundError) and error.name == "cv_bridge":
+                raise
+            raise InputError(
+                f"cv_bridge does not work with NumPy {np.__version__} and OpenCV {cv2.__version__}; "
+                "in the venv, run: pip install 'numpy<2' 'opencv-python-headless<4.12'"
+            ) from None
+
+    def __call__(self, message: Image | CompressedImage) -> Array:
+        if isinstance(message, CompressedImage):
+            return _decompress(message)
+        encoding, height, width = message.encoding[:32], message.height, message.width
+        if re.fullmatch(r"(16U|16S|32F|64F)C1", encoding):
+            raise InputError(
+                f"encoding {encoding} is a depth image; give the camera's colour or mono topic"
+            )
+        if not 0 < height * width <= MAX_PIXELS:
+            raise InputError(f"the image is empty, or has over {MAX_PIXELS} pixels")
+        if encoding in YUV:
+            size, code = YUV[encoding]
+            if width % 2 or (size == 1 and height % 2):
+                raise InputError(f"a {encoding} image needs an even size")
+            rows = _rows(message, height if size == 2 else height * 3 // 2, width * size)
+            return cv2.cvtColor(rows.reshape(len(rows), width, size), code)
+        if encoding == "nv24":  # a plane of luma, then one of interleaved chroma
+            planes = _rows(message, 3 * height, message.step)
+            chroma = planes[height:].reshape(height, -1)[:, : 2 * width].reshape(height, width, 2)
+            return cv2.cvtColor(np.dstack([planes[:height, :width], chroma]), cv2.COLOR_YUV2RGB)
+        named = re.fullmatch(r"(\D+)(8|16)", encoding)
+        if not named or named[1] not in CHANNELS:
+            raise InputError(
+                f"encoding {encoding!r} is unknown or has no channel order; use rgb8 or bgr8"
+            )
+        pixels = _rows(message, height, width * CHANNELS[named[1]] * int(named[2]) // 8)
+        if named[2] == "16":
+            pixels = _eight_bits(pixels.view(">u2" if message.is_bigendian else "<u2"))
+        return self._convert(pixels.reshape(height, width, -1), f"{named[1]}8")
+
+    def _convert(self, pixels: Array, encoding: str) -> Array:
+        if encoding == "rgb8":
+            return pixels
+        height, width, channels = pixels.shape
+        message = Image(height=height, width=width, encoding=encoding, step=width * channels)
+        message.data.frombytes(pixels.data.cast("B"))
+        try:
             return self._bridge.imgmsg_to_cv2(message, "rgb8")
-        except (CvBridgeError, cv2.error, LookupError, TypeError, ValueError, AttributeError):
-            raise InputError(f"cv_bridge cannot turn this {encoding!r} image into rgb8") from None
+        except cv2.error:
+            raise InputError(f"cv_bridge cannot turn this {encoding} image into rgb8") from None
+
+
+def _rows(message: Image, count: int, length: int) -> Array:
+    """`count` rows of `length` bytes, without padding, which some versions of cv_bridge misread."""
+    if not message.width <= length <= message.step or len(message.data) != message.step * count:
+        raise InputError("the image's data do not fit its height, width and step")
+    return np.ascontiguousarray(
+        np.frombuffer(message.data, np.uint8).reshape(count, -1)[:, :length]
+    )
+
+
+def _eight_bits(pixels: Array) -> Array:
+    """Cameras put 10, 12 or 14 bits in 16, so the highest bit in use sets the scale."""
+    return (pixels >> max(int(pixels.max()).bit_length() - 8, 0)).astype(np.uint8)
+
+
+def _decompress(message: CompressedImage) -> Array:
+    if re.search("compressedDepth|^(16U|32F)C1", message.format):
+        raise InputError("this is a compressed depth image; give the camera's colour or mono topic")
+    flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH | cv2.IMREAD_IGNORE_ORIENTATION
+    try:
+        pixels = cv2.imdecode(np.frombuffer(message.data, np.uint8), flags)
+    except cv2.error:
+        pixels = None
+    if pixels is None or pixels.dtype.kind != "u" or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
+        raise InputError("the compressed image is broken, too large, or neither JPEG nor PNG")
+    pixels = _eight_bits(pixels) if pixels.itemsize > 1 else pixels
+    # Bayer images are compressed as they are. OpenCV names their patterns from the second row.
+    if pixels.ndim == 2 and (bayer := re.match(r"bayer_(rggb|bggr|gbrg|grbg)", message.format)):
+        return cv2.cvtColor(pixels, getattr(cv2, f"COLOR_Bayer{bayer[1][:1:-1].upper()}2RGB"))
+    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_BGR2RGB)

@@ -1,4 +1,4 @@
-"""What goes wrong with calibration and with people, in the field."""
+"""What goes wrong in the field, with calibration, tf, keypoints and people."""
 
 from dataclasses import replace
 
@@ -12,7 +12,7 @@ from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH, Camera, Stage, aimed, moving, walker
-from mdvpose_ros.skeleton import COCO_MIRROR
+from mdvpose_ros.skeleton import COCO_MIRROR, LAYOUTS
 
 
 def changed(arrivals, change, camera=None, start=0, end=np.inf):
@@ -309,3 +309,31 @@ def test_a_chance_crossing_of_rays_leaves_no_confident_error(rng):
     )
     assert len(settled(scenes, 0.3)[0].people[0].views) == 2
     assert mean_error(settled(scenes, 1.2), real) < 0.3
+
+
+def test_tracks_recover_when_the_map_jumps_by_two_metres(rng):
+    stage, jump = (
+        Stage(trio(), cameras("pose", "pose", "pose"), 3.5, mishaps=0),
+        rigid(np.eye(3), np.array([2, 0, 0])),
+    )
+    arrivals = changed(
+        stage.record(rng),
+        lambda f: {"pose": CameraPose(jump @ f.pose.world_from_camera)},
+        start=1.5,
+    )
+    scenes = settled(run(arrivals), 2.1)
+    assert {(len(scene.people), scene.suspects) for scene in scenes} == {(3, ())}
+    for actor in stage.actors:
+        assert mean_error(scenes, lambda times, actor=actor: actor(times) + jump[:3, 3]) < 0.04
+
+
+def test_cameras_with_different_layouts_fuse(rng):
+    def relaid(frame):
+        layout = {"cam0": "coco17", "cam1": "halpe26", "cam2": "body25"}[frame.camera]
+        people = np.zeros((len(frame.people), LAYOUTS[layout][0], 3))
+        people[:, LAYOUTS[layout][1]] = frame.people
+        return {"layout": layout, "people": people}
+
+    stage = one_walker("pose", "pose", "pose")
+    scenes = settled(run(changed(stage.record(rng), relaid)))
+    assert len(scenes[-1].people[0].views) == 3 and mean_error(scenes, stage.actors[0]) < 0.025

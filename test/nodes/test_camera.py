@@ -8,14 +8,13 @@ import pytest
 from geometry_msgs.msg import TransformStamped
 from mdvpose_ros.msg import Keypoints
 from rclpy.qos import DurabilityPolicy, QoSProfile, qos_profile_sensor_data
-from sensor_msgs.msg import CameraInfo, Image
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from tf2_msgs.msg import TFMessage
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS
-from mdvpose_ros.nodes.images import ImageDecoder
 from mdvpose_ros.nodes.messages import from_bgr, header, stamp_of, to_frame, write_pose
 from mdvpose_ros.rig import NodeSpec, Rig
 
@@ -29,9 +28,9 @@ def picture(footage):
 
 
 class Bench:
-    def __init__(self, graph, picture, qos=1):
+    def __init__(self, graph, picture, qos=1, **keys):
         self.graph, self.picture = graph, picture
-        self.node = graph.start(Rig(cameras={"a": {"topic": "/a/image_raw"}}).nodes()[2:])[
+        self.node = graph.start(Rig(cameras={"a": {"topic": "/a/image_raw", **keys}}).nodes()[2:])[
             "camera_a"
         ]
         self.images = graph.node.create_publisher(Image, "/a/image_raw", qos)
@@ -101,23 +100,47 @@ def test_a_flood_builds_no_backlog_and_a_bad_image_does_no_harm(graph, picture):
     assert len(bench.heard) < 40
 
 
-def test_encodings_and_padded_rows(picture):
-    rgb, decode = cv2.cvtColor(picture, cv2.COLOR_BGR2RGB), ImageDecoder()
-    forms = {
-        "rgb8": rgb,
-        "bgr8": picture,
-        "bgra8": cv2.cvtColor(picture, cv2.COLOR_BGR2BGRA),
-        "mono8": rgb[..., 1],
+def test_compressed_images_from_a_camera_on_its_side_with_an_overlay(graph, picture):
+    known = {
+        "K": [800, 0, 480, 0, 800, 270, 0, 0, 1],
+        "size": [960, 544],
+        "position": [0, 0, 1],
+        "rpy_degrees": [90, 0, 0],
     }
-    for encoding, array in forms.items():
-        rows = np.pad(array.reshape(960, -1), ((0, 0), (0, 5)))
-        message = Image(encoding=encoding, height=960, width=544, step=rows.shape[1])
-        message.data.frombytes(rows.tobytes())
-        assert np.array_equal(decode(message), rgb[..., [1, 1, 1]] if encoding == "mono8" else rgb)
-    with pytest.raises(InputError, match="do not fit"):
-        decode(Image(encoding="rgb8", height=2, width=2, step=6, data=[0]))
-    with pytest.raises(InputError, match="cannot turn"):
-        decode(Image(encoding="plaid", height=1, width=1, step=1, data=[0]))
+    graph.start(Rig(cameras={"a": {"topic": "/a/image_raw/compressed", **known}}).nodes()[2:])
+    heard, drawn = (
+        graph.listen(Keypoints, "/mdvpose/keypoints", KEYPOINTS_QOS),
+        graph.listen(Image, "/mdvpose/a/overlay"),
+    )
+    images = graph.node.create_publisher(CompressedImage, "/a/image_raw/compressed", 1)
+    data = cv2.imencode(".jpg", cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE))[1].tobytes()
+    graph.until(
+        lambda: heard and drawn,
+        meanwhile=lambda: images.publish(CompressedImage(format="jpeg", data=data)),
+    )
+    frame = to_frame(heard[-1])
+    assert frame.size == (544, 960) and frame.people[0, 0, 1] < frame.people[0, 27, 1] - 200
+    assert np.allclose(frame.pose.world_from_camera[2, :3], [0, -1, 0])
+    assert (np.reshape(drawn[-1].data, (-1, 3)) == (0, 220, 255)).all(1).sum() > 300
+
+
+def test_unrelated_tf_at_200_hz_does_not_hold_keypoints_up(graph, picture):
+    bench = Bench(graph, picture, K=K, size=[544, 960], max_people=1)
+    tf = graph.node.create_publisher(TFMessage, "/tf", 100)
+    graph.until(tf.get_subscription_count)
+    for step in range(400):  # 2 s, in which every tenth image is answered before the next
+        stamp = SECOND + step * SECOND // 200
+        tf.publish(transform("arm", f"finger{step % 50}", stamp, 0, 0, 0, 0, 0, 0, 1))
+        if step % 20 == 0:
+            tf.publish(transform("map", "a_optical", stamp, step, 0, 1, -0.5, 0.5, -0.5, 0.5))
+            bench.send(stamp)
+            assert bench.answer(stamp).pose.world_from_camera[0, 3] == step
+        graph.executor.spin_once(timeout_sec=0)
+    bench.send(stamp, "")
+    assert bench.answer(stamp).pose is None
+    assert [reason.split(";")[0] for reason in bench.node.dropped] == [
+        "the image's frame_id is empty"
+    ]
 
 
 def test_the_webcam_node_stamps_what_a_capture_device_gives(graph, footage):
