@@ -61,13 +61,11 @@ def street(video, labels):
         print(
             f"frame {index}: {len(pairs)} of {len(boxes)} found, {len(people) - len(pairs)} false"
         )
-    print(
-        f"{found} of {tall} people found ({found / tall:.0%}); {reported - right} of {reported} detections false"
-    )
+    print(f"{found} of {tall} people found; {reported - right} of {reported} detections false")
 
 
 def residual():
-    """Each limb keypoint's ray, from the least-squares point of all four, on the full-size footage."""
+    """Each limb keypoint's ray from the least-squares point of all four, at full size."""
     crossings, origins = [], []
     for name, camera in demo_rig().cameras.items():
         lens, pose = from_settings(camera, "map")

@@ -70,7 +70,8 @@ def main():
             )
             rate = 1 / seconds[found.argmax() :].mean()
             print(
-                f"{count} people, {name}: {rate:.1f} images/s, {found[-60:].mean():.1f} found, first {first}, all {everyone}"
+                f"{count} people, {name}: {rate:.1f} images/s, {found[-60:].mean():.1f} found, "
+                f"first {first}, all {everyone}"
             )
 
 

@@ -10,7 +10,9 @@ from mdvpose_ros.settings import DetectorSettings
 
 
 def main(arguments: Namespace) -> None:
-    names = [DetectorSettings.parse({"model": name}, "").model for name in arguments.names]
+    names: list[str] = [
+        DetectorSettings.parse({"model": name}, "").model for name in arguments.names
+    ]
     if arguments.folder and len(names) != 1:
         raise InputError("--folder holds one model; name it")
     for name in names:

@@ -17,7 +17,8 @@ from mdvpose_ros.skeleton import layout_named
 
 # Finder calls a second, at most in one image, and in the first image.
 SEARCH_RATE, MOST_CALLS, FIRST_CALLS = 30, 3, 48
-STILL_SCORE = 0.65  # the finder's, for someone who does not move: most false finds are scenery
+# Most false finds are scenery, so both models must be surer of someone who does not move.
+STILL_SCORE, STILL_PRESENCE = 0.65, 0.995
 CHECKS = 2  # candidates checked for each finder call
 ADMIT, KEEP = 0.9, 0.5  # presence that it takes to be followed, and to stay so
 SECOND_LOOK = 0.12  # of a crop's reach: if the person was this far off it, look again
@@ -67,7 +68,7 @@ class Detector:
         for person, crop, new in zip(
             followed, crops, self._look(image, crops, SECOND_LOOK), strict=True
         ):
-            if self._fits(new, KEEP if not person.missed else ADMIT, found):
+            if self._fits(new, ADMIT if person.missed or person.seen < PATIENCE else KEEP, found):
                 person.velocity = person.velocity + 0.4 * (new.crop.centre - crop.centre) / max(
                     seconds, 0.03
                 )
@@ -91,7 +92,7 @@ class Detector:
             if crop.reach >= MIN_REACH and not any(_overlap(crop, other) for other in others):
                 crops.append(crop)
         for new in self._look(image, crops[: CHECKS * len(regions)], 0):  # a finder's crop is rough
-            if self._fits(new, ADMIT, found):
+            if self._fits(new, ADMIT if search.moves(new.crop) else STILL_PRESENCE, found):
                 found.append(new)
                 self._followed = [
                     p for p in self._followed if not (p.missed and _overlap(p.crop, new.crop))

@@ -38,7 +38,8 @@ def _session(path: Path, device: str) -> Any:
     session.disable_fallback()
     if device.startswith("cuda") and cuda not in session.get_providers():
         raise InputError(
-            f"device {device} was asked for, but ONNX Runtime has no working CUDA; install onnxruntime-gpu"
+            f"device {device} was asked for, but ONNX Runtime has no working CUDA; "
+            "install onnxruntime-gpu"
         )
     return session
 

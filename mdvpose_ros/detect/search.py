@@ -1,4 +1,4 @@
-"""Where to look for new people: tiles at several scales, those that changed or waited longest first."""
+"""Where to look for new people: tiles at several scales, the changed and long unseen first."""
 
 from __future__ import annotations
 
@@ -21,7 +21,8 @@ JITTER = 0.12  # of a tile's side: a finder that missed someone may not miss the
 class Search:
     def __init__(self, size: tuple[int, int], smallest: int) -> None:
         self.size, self._shrink = size, min(THUMBNAIL / max(size), 1)
-        tiles, odds, side = [], [], float(max(size))
+        tiles: list[tuple[float, float, float]] = []
+        odds, side = [], float(max(size))
         while not tiles or side >= smallest:
             xs, ys = (_spaced(length, side) for length in size)
             tiles += [(x, y, side / 2) for y in ys for x in xs]

@@ -51,4 +51,4 @@ class Estimator(Protocol):
 
 
 def inside(points: Array, image: Array) -> Array:
-    return ((points >= 0) & (points < image.shape[1::-1])).all(-1)
+    return np.asarray(((points >= 0) & (points < image.shape[1::-1])).all(-1))

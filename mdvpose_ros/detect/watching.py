@@ -23,7 +23,7 @@ def watch(
     intrinsics: Intrinsics | None = None,
     pose: CameraPose | None = None,
 ) -> tuple[Frame, Array]:
-    """The frame, and the RGB image that it describes: both upright, by the pose or by `rotation`."""
+    """The frame, and the RGB image that it describes: both turned upright."""
     nobody, size = (
         np.zeros((0, layout_named(detector.layout)[0], 3)),
         (image.shape[1], image.shape[0]),

@@ -21,6 +21,7 @@ ALIKE_POSED = 1.1  # misfit below which two shapes in one place are one person
 ALIKE_LOCATED, ALIKE, EVIDENCE_TICKS, MEMORY_TICKS = 0.95, 0.8, 4, 20
 RIVAL_MARGIN = 0.12  # by which such a pair must beat any pair that contradicts it
 PLAUSIBLE, COINCIDENT = 1.25, 0.2  # cost, or cost of place alone, below which a newcomer waits
+ELBOW_ROOM = 0.5  # metres from someone, within which a newcomer may be a garbled view of them
 SAME, SAME_TICKS = 0.62, 15  # a misfit so low for so long casts doubt on a camera's pose instead
 VOUCHERS = 3  # shared people that put an estimated pose beyond that doubt
 ASKEW = (
@@ -82,7 +83,9 @@ class Association:
             _blame(
                 [people[index] for index in (first[pair], second[pair]) if doubtful[index]], world
             )
-        for pair in np.flatnonzero(odd | (loose & ((cost < PLAUSIBLE) | (distance < COINCIDENT)))):
+        for pair in np.flatnonzero(
+            odd | (metres < ELBOW_ROOM) | (loose & ((cost < PLAUSIBLE) | (distance < COINCIDENT)))
+        ):
             one, other = people[first[pair]], people[second[pair]]
             one.pending |= bool(other.id)
             other.pending |= bool(one.id) or not one.pending

@@ -18,7 +18,7 @@ def quarter_turns(pose: CameraPose | None) -> int:
 
 
 def turned(frame: Frame, quarters: int) -> Frame:
-    """What the camera would have given with its image turned clockwise: the same rays in the world."""
+    """The frame with its image turned clockwise. Its rays in the world stay the same."""
     for _ in range(quarters % 4):
         (width, height), lens, pose = frame.size, frame.intrinsics, frame.pose
         people = frame.people[..., [1, 0, 2]] * [-1, 1, 1] + [height - 1, 0, 0]

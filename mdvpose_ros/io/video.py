@@ -35,6 +35,7 @@ class Video:
         self.size = (image.shape[1], image.shape[0])
         self.rate = 1 / self._period
         self.duration = self._capture.get(cv2.CAP_PROP_FRAME_COUNT) * self._period
+        self._next: float | None = None  # the time of the frame that is grabbed but not yet read
         self.rewind()
 
     def __enter__(self) -> Video:

@@ -14,12 +14,15 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 
 MAX_PIXELS = 64_000_000
-# What versions of cv_bridge do not all convert: bytes for each pixel of a row, and OpenCV's code.
+# Not every cv_bridge converts YUV and Bayer. Bytes for each pixel of a row, and OpenCV's code:
 YUV = {"yuv422": (2, cv2.COLOR_YUV2RGB_UYVY), "yuv422_yuy2": (2, cv2.COLOR_YUV2RGB_YUY2)}
 YUV |= {"uyvy": YUV["yuv422"], "yuyv": YUV["yuv422_yuy2"]}
 YUV |= {"nv21": (1, cv2.COLOR_YUV2RGB_NV21), "nv12": (1, cv2.COLOR_YUV2RGB_NV12)}
+# OpenCV names Bayer patterns from the second row and column.
+BAYER = {"bayer_rggb": cv2.COLOR_BayerBG2RGB, "bayer_bggr": cv2.COLOR_BayerRG2RGB}
+BAYER |= {"bayer_gbrg": cv2.COLOR_BayerGR2RGB, "bayer_grbg": cv2.COLOR_BayerGB2RGB}
 CHANNELS = {"rgb": 3, "bgr": 3, "rgba": 4, "bgra": 4, "mono": 1}
-CHANNELS |= {f"bayer_{order}": 1 for order in ("rggb", "bggr", "gbrg", "grbg")}
+CHANNELS |= dict.fromkeys(BAYER, 1)
 
 
 class ImageDecoder:
@@ -34,7 +37,7 @@ class ImageDecoder:
             if isinstance(error, ModuleNotFoundError) and error.name == "cv_bridge":
                 raise
             raise InputError(
-                f"cv_bridge does not work with NumPy {np.__version__} and OpenCV {cv2.__version__}; "
+                f"cv_bridge fails with NumPy {np.__version__} and OpenCV {cv2.__version__}; "
                 "in the venv, run: pip install 'numpy<2' 'opencv-python-headless<4.12'"
             ) from None
 
@@ -66,6 +69,8 @@ class ImageDecoder:
         pixels = _rows(message, height, width * CHANNELS[named[1]] * int(named[2]) // 8)
         if named[2] == "16":
             pixels = _eight_bits(pixels.view(">u2" if message.is_bigendian else "<u2"))
+        if named[1] in BAYER:
+            return cv2.cvtColor(pixels, BAYER[named[1]])
         return self._convert(pixels.reshape(height, width, -1), f"{named[1]}8")
 
     def _convert(self, pixels: Array, encoding: str) -> Array:
@@ -105,7 +110,6 @@ def _decompress(message: CompressedImage) -> Array:
     if pixels is None or pixels.dtype.kind != "u" or pixels.shape[0] * pixels.shape[1] > MAX_PIXELS:
         raise InputError("the compressed image is broken, too large, or neither JPEG nor PNG")
     pixels = _eight_bits(pixels) if pixels.itemsize > 1 else pixels
-    # Bayer images are compressed as they are. OpenCV names their patterns from the second row.
-    if pixels.ndim == 2 and (bayer := re.match(r"bayer_(rggb|bggr|gbrg|grbg)", message.format)):
-        return cv2.cvtColor(pixels, getattr(cv2, f"COLOR_Bayer{bayer[1][:1:-1].upper()}2RGB"))
+    if pixels.ndim == 2 and (order := message.format[:10]) in BAYER:  # compressed as it is
+        return cv2.cvtColor(pixels, BAYER[order])
     return cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB if pixels.ndim == 2 else cv2.COLOR_BGR2RGB)

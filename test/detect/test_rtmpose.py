@@ -23,7 +23,8 @@ from mdvpose_ros.settings import DetectorSettings
 # One box around whatever is red, if the input is BGR.
 YOLOX = """
 finder (float[1, 3, 416, 416] input) => (float[1, 1, 5] dets)
-<int64 two = {2}, float limit = {150}, int64[2] not_x = {0, 1}, int64[2] not_y = {0, 2}, int64[3] shape = {1, 1, 5}> {
+<int64 two = {2}, float limit = {150}, int64[2] not_x = {0, 1}, int64[2] not_y = {0, 2},
+ int64[3] shape = {1, 1, 5}> {
     red = Gather<axis = 1>(input, two)
     bright = Greater(red, limit)
     mask = Cast<to = 1>(bright)
@@ -43,17 +44,20 @@ finder (float[1, 3, 416, 416] input) => (float[1, 1, 5] dets)
 # Joint j is wherever green is nearest to its own level, if the input is normalised RGB.
 LEVELS = 40 + 12 * np.arange(17)
 RTMPOSE = """
-estimator (float[BATCH, 3, 256, 192] input) => (float[BATCH, 17, 384] simcc_x, float[BATCH, 17, 512] simcc_y)
-<int64[1] zero = {0}, int64[1] one = {1}, int64[1] y = {2}, int64[1] x = {3}, float[3] twice = {1, 1, 2},
- float[17, 1, 1] levels = {LEVELS}, float peak = {0.3}, float sharp = {8}> {
+estimator (float[BATCH, 3, 256, 192] input)
+    => (float[BATCH, 17, 384] simcc_x, float[BATCH, 17, 512] simcc_y)
+<int64[1] zero = {0}, int64[1] one = {1}, int64[1] y = {2}, int64[1] x = {3},
+ float[3] twice = {1, 1, 2},
+ float[17, 1, 1] levels = {LEVELS}, float peak = {0.5}, float sharp = {8}> {
     red = Gather<axis = 1>(input, zero)
     green = Gather<axis = 1>(input, one)
     apart = Sub(green, levels)
     size = Abs(apart)
     miss = Mul(size, sharp)
     lit = Mul(red, peak)
-    heat = Sub(lit, miss)
-    wide = AveragePool<kernel_shape = [9, 9], pads = [4, 4, 4, 4]>(heat)
+    fit = Sub(lit, miss)
+    heat = Relu(fit)
+    wide = AveragePool<kernel_shape = [13, 13], pads = [6, 6, 6, 6]>(heat)
     xs = ReduceMax<keepdims = 0>(wide, y)
     ys = ReduceMax<keepdims = 0>(wide, x)
     simcc_x = Resize<mode = "linear", coordinate_transformation_mode = "asymmetric">(xs, , twice)
@@ -81,7 +85,7 @@ def figure(x=300, y=100):
         np.array([(x + 30 * (j % 3), y + 35 * (j // 3)) for j in range(17)]),
     )
     for point, level in zip(points.tolist(), LEVELS.tolist(), strict=True):
-        cv2.circle(image, point, 5, (255, level, 0), -1)
+        cv2.circle(image, point, 6, (255, level, 0), -1)
     return image, points
 
 
