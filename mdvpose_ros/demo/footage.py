@@ -39,7 +39,7 @@ def demo_rig(calibrated: bool = True, **settings: Any) -> Rig:
         clip = folder / f"{name}-{rate}hz.mp4"
         if not clip.exists():
             _prepare(source, clip, rate)
-        cameras[name] = {"video": str(clip), "outage": OUTAGES.get(name)}
+        cameras[name] = {"video": str(clip), "outage": OUTAGES.get(name), "search": 0.3}
         cameras[name] |= known[name] if calibrated else {}
     return Rig.parse({"cameras": cameras, **settings}, "demo")
 

@@ -40,9 +40,10 @@ class Recording:
             )
         ticks = [self.views[stamp] for stamp in self.ticks()]
         lines.append(f"{sum(map(bool, ticks))} of {len(ticks)} ticks had a skeleton")
-        tracks = Counter(track for tick in ticks for track in tick)
-        for number, (track, count) in enumerate(tracks.most_common(), 1):
-            views = np.mean([tick[track] for tick in ticks if track in tick])
+        tracks = sum(map(Counter, ticks), Counter[int]())  # by ticks times views
+        for number, (track, total) in enumerate(tracks.most_common(), 1):
+            count = sum(track in tick for tick in ticks)
+            views = total / count
             lines.append(
                 f"track {number}: {count} ticks, fused from {views:.1f} cameras on average"
             )

@@ -20,11 +20,12 @@ SEARCH_RATE, MOST_CALLS, FIRST_CALLS = 30, 3, 48
 # Most false finds are scenery, so both models must be surer of someone who does not move.
 STILL_SCORE, STILL_PRESENCE = 0.65, 0.995
 CHECKS = 2  # candidates checked for each finder call
-ADMIT, KEEP = 0.9, 0.5  # presence that it takes to be followed, and to stay so
+ADMIT, REGAIN, KEEP = 0.9, 0.6, 0.3  # presence to be followed: at first, after a loss, and still
 SECOND_LOOK = 0.12  # of a crop's reach: if the person was this far off it, look again
 SAME_PERSON = 0.2  # mean distance of two sets of keypoints, over a crop's reach
 MIN_REACH = 20  # pixels
-PATIENCE = 5  # images for which someone who was lost is looked for
+PATIENCE = 5  # images until someone is established
+LOST_S = 0.5  # how long they are then looked for
 
 
 @dataclass
@@ -68,7 +69,9 @@ class Detector:
         for person, crop, new in zip(
             followed, crops, self._look(image, crops, SECOND_LOOK), strict=True
         ):
-            if self._fits(new, ADMIT if person.missed or person.seen < PATIENCE else KEEP, found):
+            if self._fits(
+                new, ADMIT if person.seen < PATIENCE else REGAIN if person.missed else KEEP, found
+            ):
                 person.velocity = person.velocity + 0.4 * (new.crop.centre - crop.centre) / max(
                     seconds, 0.03
                 )
@@ -76,7 +79,7 @@ class Detector:
                 found.append(new)
             else:
                 person.crop, person.missed = crop, person.missed + 1
-            if person.missed <= min(PATIENCE, person.seen // 2):
+            if person.missed <= min(LOST_S / seconds, person.seen // 2):
                 self._followed.append(person)
         return found
 
@@ -91,7 +94,10 @@ class Detector:
             others = [*crops, *(each.crop for each in found)]
             if crop.reach >= MIN_REACH and not any(_overlap(crop, other) for other in others):
                 crops.append(crop)
-        for new in self._look(image, crops[: CHECKS * len(regions)], 0):  # a finder's crop is rough
+        others = [*crops, *(each.crop for each in found)]
+        shapes = [s for s in search.shapes() if not any(_overlap(s, other) for other in others)]
+        crops = (crops + shapes[: (calls + 1) // 2])[: CHECKS * calls]
+        for new in self._look(image, crops, 0):  # these crops are rough
             if self._fits(new, ADMIT if search.moves(new.crop) else STILL_PRESENCE, found):
                 found.append(new)
                 self._followed = [

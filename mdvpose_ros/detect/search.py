@@ -11,10 +11,11 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.detect.stages import Crop
 
 STRIDE = 0.6  # of a tile's side, so that anyone of its scale is whole in one
-THUMBNAIL = 192  # pixels along the longer side
+THUMBNAIL = 320  # pixels along the longer side
 CHANGED = 18  # grey levels
 URGENCY = 12.0  # how much sooner a tile is searched if something moves in it
 BLOB = 1 / 400  # share of a tile that a moving person changes at least
+SHAPES = 4  # the tallest patches of motion take turns
 JITTER = 0.12  # of a tile's side: a finder that missed someone may not miss them a little aside
 
 
@@ -30,6 +31,7 @@ class Search:
             side /= 1.8
         self._tiles, self._odds = np.array(tiles), np.array(odds)
         self._due, self._visits = self._odds.copy(), np.zeros(len(tiles), int)
+        self._turn = 0
         self._last: Array | None = None
         self._moving = np.zeros((1, 1), np.uint8)
 
@@ -80,6 +82,24 @@ class Search:
             Crop(t[:2] + t[2] * nudge, np.array([0, -t[2]]))
             for t, nudge in zip(self._tiles[chosen], aside, strict=True)
         ]
+
+    def shapes(self) -> list[Crop]:
+        """Crops around patches of motion that could be a person, after `regions`, in turns.
+
+        Finders miss people seen from the side or behind, whom a keypoint model still knows.
+        """
+        joined = cv2.morphologyEx(self._moving, cv2.MORPH_CLOSE, np.ones((9, 3), np.uint8))
+        x, y, width, height, area = cv2.connectedComponentsWithStats(joined)[2][1:].T
+        fits = (
+            (height > 12)
+            & (height > 0.9 * width)
+            & (height < 6 * width)
+            & (area > 0.25 * width * height)
+        )
+        boxes = np.stack([x + width / 2, y + height / 2, height], 1)[fits] / self._shrink
+        self._turn += 1
+        boxes = np.roll(boxes[np.argsort(-boxes[:, 2], kind="stable")[:SHAPES]], self._turn, 0)
+        return [Crop(box[:2], np.array([0, -0.62 * box[2]])) for box in boxes]
 
     def moves(self, crop: Crop) -> bool:
         body = self._body(crop)
