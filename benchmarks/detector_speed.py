@@ -8,6 +8,7 @@ delay is the stream time until everyone is found. The rate is measured from then
 
 import importlib.util
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -22,8 +23,9 @@ RATE, EMPTY, FRAMES = 30, 15, 200
 
 
 def stream(count):
-    with Video(demo_rig().cameras["cam01"].video) as video:
-        clip = [cv2.cvtColor(image, cv2.COLOR_BGR2RGB) for _, image in video]
+    with Video(Path(demo_rig().cameras["cam03"].video).with_name("cam03.mp4")) as video:
+        clip = [cv2.cvtColor(image, cv2.COLOR_BGR2RGB) for _, image in video][::2]
+    clip = (clip + clip[::-1]) * 3  # at 30 Hz, forward and back; this camera sees no bystander
     rows, columns = (1, count) if count <= 4 else (2, count // 2)
     width = min(1920 // columns, 608 // rows)
     height = width * 1080 // 608

@@ -37,16 +37,15 @@ class _Model:
             int(np.prod(output["shape"])): output["index"]
             for output in self._interpreter.get_output_details()
         }
-        self._side, self._low = side, np.float32(low)
+        self._side, self._low = side, low
 
     def run(self, image: Array, crop: Crop, *sizes: int) -> list[Array]:
         """`image_from_crop`, then the outputs with these numbers of values."""
         side, flags = self._side, cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         matrix = crop.image_from_crop(side, side)
         picture = cv2.warpAffine(image, matrix, (side, side), flags=flags)
-        self._interpreter.set_tensor(
-            self._input, picture[None] * ((1 - self._low) / np.float32(255)) + self._low
-        )
+        tensor = picture[None].astype(np.float32) * ((1 - self._low) / 255) + self._low
+        self._interpreter.set_tensor(self._input, tensor)
         self._interpreter.invoke()
         return [matrix, *(self._interpreter.get_tensor(self._outputs[n]).ravel() for n in sizes)]
 

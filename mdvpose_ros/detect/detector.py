@@ -96,6 +96,7 @@ class Detector:
                 crops.append(crop)
         others = [*crops, *(each.crop for each in found)]
         shapes = [s for s in search.shapes() if not any(_overlap(s, other) for other in others)]
+        shapes = [s for s in shapes if not any(_limb(s, each.crop) for each in found)]
         crops = (crops + shapes[: (calls + 1) // 2])[: CHECKS * calls]
         for new in self._look(image, crops, 0):  # these crops are rough
             if self._fits(new, ADMIT if search.moves(new.crop) else STILL_PRESENCE, found):
@@ -136,3 +137,9 @@ class Detector:
 def _overlap(one: Crop, other: Crop) -> bool:
     offset = np.abs(one.centre - other.centre) / max(one.reach, other.reach)
     return bool(offset[0] < 0.2 and offset[1] < 0.6)
+
+
+def _limb(patch: Crop, person: Crop) -> bool:
+    """Whether a patch of motion may be that person's arm or leg."""
+    within = np.hypot(*(patch.centre - person.centre)) < person.reach
+    return bool(within and patch.reach < 0.5 * person.reach)
