@@ -125,6 +125,8 @@ class Detector:
         """Whether this is someone, and someone else."""
         if new.presence < presence or new.crop.reach < MIN_REACH or len(found) >= self._max_people:
             return False
+        if presence >= ADMIT and any(_part_of(new, other) for other in found):
+            return False
         gaps = (
             np.linalg.norm((new.keypoints - other.keypoints)[:, :2], axis=1).mean()
             for other in found
@@ -143,3 +145,12 @@ def _limb(patch: Crop, person: Crop) -> bool:
     """Whether a patch of motion may be that person's arm or leg."""
     within = np.hypot(*(patch.centre - person.centre)) < person.reach
     return bool(within and patch.reach < 0.5 * person.reach)
+
+
+def _part_of(new: Found, other: Found) -> bool:
+    """Whether a new find was made out of someone else's legs or arm."""
+    own = new.keypoints[new.keypoints[:, 2] > 0, None, :2]
+    theirs = other.keypoints[:, :2]
+    theirs = ((theirs[:, None] + theirs) / 2).reshape(-1, 2)  # points all over the body
+    close = np.linalg.norm(own - theirs, axis=-1).min(1) < 0.08 * other.crop.reach
+    return bool(close.sum() > 0.7 * len(close))
