@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import importlib
 import os
 from fnmatch import fnmatch
 from pathlib import Path
@@ -30,9 +31,14 @@ def train(config: TrainConfig, output: Path, device: torch.device) -> list[dict[
     if device.type == "cuda":
         device = torch.device("cuda", int(os.environ["LOCAL_RANK"]))
         torch.cuda.set_device(device)
+    # The optimizers import this. If they are first, it keeps the process group alive past its end,
+    # and the group's threads now and then abort the interpreter as it exits.
+    importlib.import_module("torch._dynamo")
     distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
     try:
-        return Trainer(config, output, device).run()
+        rows = Trainer(config, output, device).run()
+        distributed.barrier()  # until the first process has saved the weights
+        return rows
     finally:
         distributed.destroy_process_group()
 
