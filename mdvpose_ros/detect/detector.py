@@ -57,7 +57,8 @@ class Detector:
             self._credit = max(self._effort * FIRST_CALLS, 1)
         found = self._follow(image, self._search.watch(image), seconds)
         if len(found) < self._max_people:
-            calls, self._credit = int(self._credit + 1e-3), self._credit - int(self._credit + 1e-3)
+            calls = int(self._credit + 1e-3)
+            self._credit -= calls
             self._admit(image, self._search, calls, found)
         return np.reshape([each.keypoints for each in found], (-1, layout_named(self.layout)[0], 3))
 

@@ -25,7 +25,7 @@ MAX_RANGE = 300.0  # metres
 MIN_SPREAD_PIXELS = 2.0
 GATE = 0.7  # mean distance of keypoints from their prediction, in spreads
 STEADY, LEEWAY = 0.08, 2.3  # a steady track's gate: this, plus so many times its usual miss
-SWAP_COST = 0.05
+SWAP_COST = 0.05  # for a detection that fits only with its sides exchanged
 GATE_GROWTH = 1.3  # spreads per second unseen
 
 
@@ -96,19 +96,19 @@ class ViewTracker:
             )
 
         keypoints = self._usable(frame)
-        room = MAX_VIEWS - sum(len(other.views) for other in self.cameras.values())
-        if (excess := len(keypoints) - max(room + len(camera.views), 0) * (room > -MAX_VIEWS)) > 0:
-            self.dropped[f"over {MAX_VIEWS} views are followed"] += excess
-            keypoints = keypoints[: len(keypoints) - excess]
+        # Detections may carry on this camera's own views, unless unmatched ones have piled up.
+        total = sum(len(other.views) for other in self.cameras.values())
+        room = max(MAX_VIEWS - total + len(camera.views), 0) if total < 2 * MAX_VIEWS else 0
+        if len(keypoints) > room:
+            self.dropped[f"over {MAX_VIEWS} views are followed"] += len(keypoints) - room
+            keypoints = keypoints[:room]
         if not (count := len(keypoints)):
             return None
         pixels, scores = keypoints[..., :2], keypoints[..., 2]
         rays = (frame.intrinsics or Intrinsics.guess(frame.size)).rays(pixels)
         spread = face_person(rays, scores)[1][:, 0]
         axes = camera.pose.world_from_camera[:3, :3] if camera.pose else np.eye(3)
-        views = self._assign(camera, rays @ axes.T, scores, spread)
-        for view, own in zip(views, keypoints, strict=True):
-            view.keypoints = own
+        views = self._assign(camera, rays @ axes.T, keypoints, spread)
         return Sightings(
             tracks=np.array([view.key for view in views]),
             stamps=np.full(count, frame.stamp),
@@ -153,17 +153,17 @@ class ViewTracker:
             self.dropped["detection has too few keypoints or no size"] += int((~usable).sum())
         return keypoints[usable][np.lexsort(middle[usable].T[::-1])]
 
-    def _assign(self, camera: Camera, rays: Array, scores: Array, spread: Array) -> list[View]:
+    def _assign(self, camera: Camera, rays: Array, keypoints: Array, spread: Array) -> list[View]:
         old = [view for view in camera.views if bool(view.pose) == bool(camera.pose)]
         found: dict[int, View] = {}
         if old:
             seconds = np.array([camera.stamp - view.stamp for view in old]) / SECOND
             moved = np.array([view.velocity for view in old]) * seconds[:, None]
             expected = (np.array([view.rays for view in old]) + moved[:, None])[:, None]
-            known = np.array([view.scores for view in old])[:, None]
+            known = np.array([view.keypoints[:, 2] for view in old])[:, None]
             size = np.maximum(np.array([[view.spread] for view in old]), spread)
             (misses, shifts), (crossed, _) = (
-                _compare(expected, known, rays[:, order], scores[:, order], size)
+                _compare(expected, known, rays[:, order], keypoints[:, order, 2], size)
                 for order in (np.arange(17), COCO_MIRROR)
             )
             misses = np.minimum(misses, crossed + SWAP_COST)
@@ -182,10 +182,10 @@ class ViewTracker:
                     )
                     view.frames += 1
         for index in range(len(rays)):
-            state = (rays[index], scores[index], spread[index], camera.stamp, camera.heard)
+            state = (rays[index], keypoints[index], spread[index], camera.stamp, camera.heard)
             if index in found:
                 view = found[index]
-                view.rays, view.scores, view.spread, view.stamp, view.heard = state
+                view.rays, view.keypoints, view.spread, view.stamp, view.heard = state
                 view.pose = camera.pose
             else:
                 found[index] = View(next(self._keys), camera, *state, camera.pose)

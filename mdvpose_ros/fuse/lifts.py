@@ -13,11 +13,10 @@ from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import COAST, Camera, View
 from mdvpose_ros.geometry import procrustes
 from mdvpose_ros.geometry.rotations import best_rotation, look_at, unit
-from mdvpose_ros.lift.lifter import Lifted, Lifter
+from mdvpose_ros.lift.lifter import LIMB_SPEED, Lifted, Lifter
 from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS, MIRROR
 
 SHARED_DEPTH = 0.25  # N views share their errors in depth, so each sigma grows as N to this power
-LIMB_SPEED = 1.0  # m/s: how fast doubt grows beyond the time that the lifter can predict
 
 
 class Lifts:

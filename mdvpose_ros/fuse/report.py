@@ -28,7 +28,7 @@ from mdvpose_ros.sync.synchronizer import Tick
 
 # For a newcomer to prove to be someone whom other cameras already see: always, and if it looks so.
 SETTLE, PATIENCE = SECOND // 5, SECOND
-STEADY = 0.55
+STEADY = 0.55  # share of its camera's frames that a newcomer must be in
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.
 SHARED_SIGMA, INFLATION = 0.005, 1.1
 VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one

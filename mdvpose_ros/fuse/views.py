@@ -45,7 +45,7 @@ class View:
     key: int
     camera: Camera
     rays: Array  # (17, 3), along the world's axes if posed, so that turning does not move them
-    scores: Array
+    keypoints: Array  # (17, 3) as detected
     spread: float  # radians
     stamp: int
     heard: int
@@ -53,7 +53,6 @@ class View:
     velocity: Array = field(default_factory=lambda: np.zeros(3))  # of the rays, per second
     frames: int = 1
     miss: float = 0.35  # how far its keypoints usually are from their prediction
-    keypoints: Array = field(default_factory=lambda: np.zeros((17, 3)))  # as detected
     # See `anchoring`: metres from the lifted limb joints to the keypoints, last and smoothed.
     difference: Array = field(default_factory=lambda: np.zeros((12, 2)))
     lean: Array = field(default_factory=lambda: np.zeros((12, 2)))

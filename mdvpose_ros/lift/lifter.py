@@ -10,6 +10,8 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 
+LIMB_SPEED = 1.0  # m/s: how fast doubt grows beyond the time that a lifter can predict
+
 
 @dataclass
 class Sightings:

@@ -11,12 +11,11 @@ import torch
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.rotations import unit
-from mdvpose_ros.lift.lifter import Lifted, Sightings
+from mdvpose_ros.lift.lifter import LIMB_SPEED, Lifted, Sightings
 from mdvpose_ros.lift.resampling import resample
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
 from mdvpose_ros.lift.windowed_network import WindowedNetwork
 
-LIMB_SPEED = 1.0  # m/s: it cannot predict, so its last pose is held and doubted at this rate
 CHUNK = 8  # windows at once, which bounds memory
 
 
@@ -53,7 +52,7 @@ class WindowedLifter:
             position = np.interp(lead, self._grid, np.arange(len(self._grid)))
             weights = np.maximum(1 - np.abs(np.arange(len(self._grid)) - position), 0)
             pose = Lifted(*(np.tensordot(weights, part, 1) for part in self._lifted[key]))
-            doubt = LIMB_SPEED * max(lead, 0)
+            doubt = LIMB_SPEED * max(lead, 0)  # it cannot predict, so its last pose is held
             centre_sigma = pose.centre_sigma + np.array([doubt, 0])
             poses.append(pose._replace(sigma=pose.sigma + doubt, centre_sigma=centre_sigma))
         return Lifted(*map(np.array, zip(*poses, strict=True)))

@@ -14,13 +14,13 @@ from mdvpose_ros.io.tables import read_table
 from mdvpose_ros.sim.bodies import POINTS, add_face
 from mdvpose_ros.train.config import Data
 from mdvpose_ros.train.motion import Clip, z_up
+from mdvpose_ros.train.readers.files import named_files
 
 
 def read(data: Data) -> Iterator[Clip]:
     root = Path(data.path)
     index = _index(root / "index.csv")
-    for path in sorted(root.rglob("*.np[yz]")) if root.is_dir() else [root]:
-        file = path.relative_to(root if root.is_dir() else root.parent).as_posix()
+    for file, path in named_files(root, "*.np[yz]").items():
         content = np.load(path)
         for clip, joints in [("", content)] if isinstance(content, np.ndarray) else content.items():
             name = f"{file}:{clip}".rstrip(":")

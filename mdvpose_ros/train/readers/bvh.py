@@ -16,6 +16,7 @@ from mdvpose_ros.geometry.rotations import from_rotation_vector, unit
 from mdvpose_ros.sim.bodies import add_face
 from mdvpose_ros.train.config import Data
 from mdvpose_ros.train.motion import Clip, z_up
+from mdvpose_ros.train.readers.files import named_files
 
 _PARTS = {
     "hip": "upleg|thigh",
@@ -37,15 +38,13 @@ class _Joint:
 
 
 def read(data: Data) -> Iterator[Clip]:
-    root = Path(data.path)
-    for path in sorted(root.rglob("*.[bB][vV][hH]")) if root.is_dir() else [root]:
+    for name, path in named_files(Path(data.path), "*.[bB][vV][hH]").items():
         try:
             joints, rate = parse(path.read_text(encoding="utf-8-sig"))
         except InputError as error:
             raise InputError(f"{path}: {error}") from None
         except (ValueError, LookupError, StopIteration, ZeroDivisionError):
             raise InputError(f"{path}: not a whole BVH file") from None
-        name = path.relative_to(root if root.is_dir() else root.parent).as_posix()
         yield Clip(name, "train", add_face(joints), rate)
 
 

@@ -19,6 +19,7 @@ from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.settings import LiftSettings, SyncSettings
 from mdvpose_ros.sync.synchronizer import Synchronizer
 from mdvpose_ros.train.config import Data
+from mdvpose_ros.train.readers.files import named_files
 from mdvpose_ros.train.takes import Take
 
 MIN_FRAMES = 8  # of a view
@@ -27,7 +28,7 @@ Sighting = tuple[Frame, Array]
 
 def read(data: Data) -> Iterator[Take]:
     root, rate = Path(data.path), data.rate or 30
-    for path in sorted(root.rglob("*.jsonl*")) if root.is_dir() else [root]:
+    for path in named_files(root, "*.jsonl*").values():
         for track, cameras in _follow(path, rate).items():
             views = [seen for seen in cameras.values() if len(seen) >= MIN_FRAMES]
             if len(views) > 1:
