@@ -7,9 +7,8 @@ find_package(rosidl_default_generators REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
-rosidl_generate_interfaces(${PROJECT_NAME}
-  msg/Keypoints.msg msg/Tick.msg msg/Skeletons.msg
-  DEPENDENCIES geometry_msgs std_msgs)
+file(GLOB messages RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS msg/*.msg)
+rosidl_generate_interfaces(${PROJECT_NAME} ${messages} DEPENDENCIES geometry_msgs std_msgs)
 
 # The message generator has installed a Python package of this name already, so the code joins it.
 ament_get_python_install_dir(python_dir)

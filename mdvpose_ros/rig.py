@@ -10,6 +10,7 @@ from pydantic import Field, model_validator
 from mdvpose_ros import settings
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.geometry import calibration
+from mdvpose_ros.messages.packages import require
 from mdvpose_ros.schema import FilePath, Schema
 from mdvpose_ros.settings import CameraName, CameraSettings
 from mdvpose_ros.sync.synchronizer import MAX_CAMERAS
@@ -89,6 +90,7 @@ def check(rig: Rig) -> None:
     from mdvpose_ros.detect.models import files, load_detector
     from mdvpose_ros.io.video import Video, open_webcam
 
+    require(rig.outputs)
     for name, camera in rig.cameras.items():
         try:
             if camera.video:

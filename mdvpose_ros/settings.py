@@ -33,6 +33,7 @@ CameraName = Annotated[
 Topic = Annotated[str, _matching(r"(?!.*__)(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", "a topic name")]
 FrameName = Annotated[str, _matching(r"[^/\s]\S{0,63}", "a tf frame name (no leading /)")]
 Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
+Output = Literal["autoware_detected", "autoware_tracked", "vision_msgs", "hri"]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_flat)]
 
 
@@ -48,6 +49,7 @@ class LiftSettings(Schema):
     world_frame: FrameName = "map"
     fusion: Annotated[Literal["weighted", "mean"], _LOWER] = "weighted"
     threads: int = Field(1, ge=1, le=256)
+    outputs: tuple[Annotated[Output, _LOWER], ...] = ()
 
 
 class DetectorSettings(Schema):

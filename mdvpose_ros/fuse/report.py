@@ -17,7 +17,7 @@ from mdvpose_ros.fuse.horizon import Horizon
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.placing import Placing
-from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
+from mdvpose_ros.fuse.scene import SUSPECT, Scene, Skeleton, camera_frame
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
 from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
@@ -58,7 +58,19 @@ class Reporter:
         world = self._settings.world_frame if placing.world.real else None
         suspects = tuple(camera.name for camera in cameras if camera.suspect)
         root_from = self._root_from(skeletons, cameras, placing)
-        return Scene(tick.stamp, tuple(skeletons), tick.cameras, suspects, world, root_from)
+        faults = dict.fromkeys(suspects, SUSPECT)
+        half_views = {camera.name: camera.half_view for camera in cameras if camera.focal}
+        return Scene(
+            tick.stamp,
+            tuple(skeletons),
+            tick.cameras,
+            suspects,
+            world,
+            root_from,
+            tick.health,
+            faults,
+            half_views,
+        )
 
     def _skeletons(
         self,

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.sync.health import Health
 
 ROOT = "mdvpose"
 SUSPECT = "its pose disagrees with the other cameras; it is being corrected from the people it sees"
@@ -50,6 +51,10 @@ class Scene:
     suspects: tuple[str, ...]  # those whose reported pose disagrees with the people that they see
     world: str | None  # the frame that the root is fixed in, if a camera has a pose
     root_from: dict[str, Array]  # (4, 4) for each frame that can be placed in the root
+    health: tuple[Health, ...] = ()  # as the tick gave it
+    faults: dict[str, str] = field(default_factory=dict)  # by camera: cause and consequence
+    # By camera, where known: tangents (2,) from the optical axis to the image's sides and top.
+    half_views: dict[str, Array] = field(default_factory=dict)
 
     def in_root(self, person: Skeleton) -> Array | None:
         """A person's joints in the root frame, or None if they are unplaced."""

@@ -19,8 +19,8 @@ from mdvpose_ros.fuse.scene import ROOT
 from mdvpose_ros.geometry import calibration
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.transform_tree import NotYet, TransformTree
+from mdvpose_ros.messages.reading import read_pose, stamp_of
 from mdvpose_ros.nodes.base import BaseNode
-from mdvpose_ros.nodes.messages import read_pose, stamp_of
 from mdvpose_ros.settings import CameraNodeSettings
 
 TF_WAIT_S = 0.15  # enough for tf at 10 Hz that comes 50 ms late

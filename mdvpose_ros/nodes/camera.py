@@ -14,11 +14,12 @@ from mdvpose_ros.detect.models import load_detector
 from mdvpose_ros.detect.overlay import overlay
 from mdvpose_ros.detect.watching import watch
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.messages.reading import stamp_of
 from mdvpose_ros.msg import Keypoints
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
 from mdvpose_ros.nodes.calibration import Calibration
 from mdvpose_ros.nodes.images import ImageDecoder
-from mdvpose_ros.nodes.messages import from_bgr, from_frame, stamp_of
+from mdvpose_ros.nodes.messages import from_bgr, from_frame
 from mdvpose_ros.settings import CameraNodeSettings
 
 CHECK_S, SILENCE_S = 0.5, 10.0

@@ -15,25 +15,14 @@ from sensor_msgs.msg import Image
 from std_msgs.msg import Header
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.errors import InputError
-from mdvpose_ros.frame import SECOND, CameraPose, Frame
+from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.fuse.scene import MEASURES, ROOT, Scene
-from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.rotations import from_quaternion, rigid, to_quaternion
+from mdvpose_ros.geometry.rotations import to_quaternion
 from mdvpose_ros.msg import Keypoints, Skeletons
-from mdvpose_ros.skeleton import layout_named
 
 
 def header(stamp: int, frame: str = "") -> Header:
     return Header(stamp=Time(sec=stamp // SECOND, nanosec=stamp % SECOND), frame_id=frame)
-
-
-def stamp_of(message: Any) -> int:
-    return message.header.stamp.sec * SECOND + message.header.stamp.nanosec
-
-
-def read_pose(point: Any, turn: Any) -> tuple[float, ...]:
-    return point.x, point.y, point.z, turn.x, turn.y, turn.z, turn.w
 
 
 def write_pose(point: Any, turn: Any, values: Sequence[float]) -> None:
@@ -58,29 +47,6 @@ def from_frame(frame: Frame, frame_id: str = "") -> Keypoints:
         write_pose(message.pose.position, message.pose.orientation, values)
         message.pose_sigma = np.array(pose.sigma or (0, 0), np.float32)
     return message
-
-
-def to_frame(message: Keypoints) -> Frame:
-    shape = (message.people, layout_named(message.layout)[0], 3)
-    if len(message.keypoints) != np.prod(shape):
-        raise InputError(f"the number of keypoints does not fit layout {message.layout}")
-    intrinsics = pose = None
-    if message.k[0] != 0:
-        matrix = np.reshape(message.k, (3, 3))
-        intrinsics = Intrinsics(matrix, message.distortion_model, np.array(message.d))
-    if message.world_frame:
-        values = np.array(read_pose(message.pose.position, message.pose.orientation))
-        if not abs(values[3:] @ values[3:] - 1) < 0.01:
-            raise InputError("the pose's quaternion is not a unit one")
-        sigma = tuple(message.pose_sigma.tolist()) if message.pose_sigma.any() else ()
-        pose = CameraPose(
-            rigid(from_quaternion(values[3:]), values[:3]), message.world_frame, sigma
-        )
-    people, size = (
-        np.array(message.keypoints, float).reshape(shape),
-        (message.width, message.height),
-    )
-    return Frame(message.camera, stamp_of(message), size, message.layout, people, intrinsics, pose)
 
 
 def from_scene(scene: Scene, bodies: list[str]) -> Skeletons:

@@ -8,9 +8,9 @@ import numpy as np
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mdvpose_ros.demo.recording import Drawing, Recording
+from mdvpose_ros.messages.reading import stamp_of, to_frame
 from mdvpose_ros.msg import Skeletons, Tick
 from mdvpose_ros.nodes.base import BaseNode
-from mdvpose_ros.nodes.messages import stamp_of, to_frame
 
 
 class RecorderNode(BaseNode):

@@ -10,9 +10,10 @@ from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
 from mdvpose_ros.frame import SECOND, Frame
+from mdvpose_ros.messages.reading import read_pose
 from mdvpose_ros.msg import Keypoints
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
-from mdvpose_ros.nodes.messages import from_frame, header, read_pose
+from mdvpose_ros.nodes.messages import from_frame, header
 from mdvpose_ros.nodes.transforms import transform
 
 STEP = SECOND // 200

@@ -6,9 +6,10 @@ from typing import Any
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import MAX_NAME, Frame
+from mdvpose_ros.messages.reading import to_frame
 from mdvpose_ros.msg import Keypoints, Tick
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
-from mdvpose_ros.nodes.messages import header, to_frame
+from mdvpose_ros.nodes.messages import header
 from mdvpose_ros.settings import SyncSettings
 from mdvpose_ros.sync.synchronizer import Synchronizer
 

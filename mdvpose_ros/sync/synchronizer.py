@@ -9,6 +9,7 @@ from fractions import Fraction
 
 from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.settings import SyncSettings
+from mdvpose_ros.sync.health import Health
 
 MAX_AGE = SECOND  # on arrival
 MAX_EARLY = SECOND // 4
@@ -23,6 +24,7 @@ class Tick:
     stamp: int
     frames: tuple[Frame, ...]  # all that are new since the last tick, by stamp
     cameras: tuple[str, ...]  # those that are alive: "nobody there" differs from "cannot see"
+    health: tuple[Health, ...] = ()
 
 
 class Synchronizer:

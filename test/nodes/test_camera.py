@@ -14,8 +14,9 @@ from tf2_msgs.msg import TFMessage
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.io.video import Video
+from mdvpose_ros.messages.reading import stamp_of, to_frame
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS
-from mdvpose_ros.nodes.messages import from_bgr, header, stamp_of, to_frame, write_pose
+from mdvpose_ros.nodes.messages import from_bgr, header, write_pose
 from mdvpose_ros.rig import NodeSpec, Rig
 
 K = [800.0, 0.0, 270.0, 0.0, 800.0, 480.0, 0.0, 0.0, 1.0]

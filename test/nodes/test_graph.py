@@ -11,8 +11,9 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.geometry.links import LINK_JOINTS, LINKS
+from mdvpose_ros.messages.reading import stamp_of
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS
-from mdvpose_ros.nodes.messages import from_frame, header, stamp_of
+from mdvpose_ros.nodes.messages import from_frame, header
 from mdvpose_ros.rig import Rig
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH, Stage, aimed, moving, walker
