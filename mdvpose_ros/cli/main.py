@@ -12,6 +12,7 @@ from mdvpose_ros.errors import InputError
 
 ROS_MODULES = ("rclpy", "cv_bridge", "tf2_msgs", "mdvpose_ros.msg")
 TRAINING_MODULES = ("matplotlib", "h5py")
+ONLY = "this host's part of the rig: camera names and `fusion`, with commas between"
 
 
 def parser() -> argparse.ArgumentParser:
@@ -29,6 +30,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("run", "Start a rig's nodes in one process. Needs ROS 2, but not launch.")
     add("rig", type=Path, help="a rig file: see docs/rig.md")
     add("--sim-time", action="store_true", help="follow /clock")
+    add("--only", metavar="NAMES", help=ONLY)
 
     add = command("demo", "Play four cameras through the nodes, and write a video.")
     add("scene", nargs="?", choices=["footage", "street"], help="real footage, or a simulation")
@@ -39,6 +41,7 @@ def parser() -> argparse.ArgumentParser:
     add = command("plan", "Check a rig, fetch its model, and print its nodes as JSON.")
     add("rig", type=Path, nargs="?", help="a rig file (default: the demo's)")
     add("--sim-time", action="store_true", help="follow /clock")
+    add("--only", metavar="NAMES", help=ONLY)
 
     add = command("detect", "Turn videos into a keypoint stream, one camera each. Needs no ROS.")
     add("videos", type=Path, nargs="+", help="that start at the same moment")
