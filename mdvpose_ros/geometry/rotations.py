@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.geometry import triples
 
 
 def unit(vectors: Array) -> Array:
@@ -13,35 +16,26 @@ def unit(vectors: Array) -> Array:
     return vectors / np.maximum(length, 1e-12)[..., None]
 
 
+def _batched(formula: Callable[[triples.Vector], triples.Matrix], vectors: Array) -> Array:
+    matrices = np.empty((*vectors.shape, 3), np.result_type(vectors, np.float32))
+    rows = formula((vectors[..., 0], vectors[..., 1], vectors[..., 2]))
+    triples.put_matrix(matrices.transpose(-2, -1, *range(vectors.ndim - 1)), rows)
+    return matrices
+
+
 def skew(vectors: Array) -> Array:
     """(..., 3) to the (..., 3, 3) matrices with `skew(a) @ b == cross(a, b)`."""
-    matrices = np.zeros((*vectors.shape, 3), vectors.dtype)
-    matrices[..., [2, 0, 1], [1, 2, 0]] = vectors
-    matrices[..., [1, 2, 0], [2, 0, 1]] = -vectors
-    return matrices
+    return _batched(triples.crossing, vectors)
 
 
 def from_rotation_vector(vectors: Array) -> Array:
     """Axis times angle in radians (..., 3) to matrices (..., 3, 3)."""
-    turns = np.linalg.norm(vectors, axis=-1)[..., None, None] / np.pi
-    cross = skew(vectors)
-    # sinc keeps both of Rodrigues' factors exact at an angle of zero.
-    bend = np.sinc(turns) * cross + 0.5 * np.sinc(turns / 2) ** 2 * (cross @ cross)
-    return np.eye(3, dtype=vectors.dtype) + bend
+    return _batched(triples.turning, vectors)
 
 
 def look_at(directions: Array) -> Array:
     """`camera_from_view` (..., 3, 3) of a camera panned, then tilted, to face `directions`."""
-    z = unit(directions)
-    pan = np.arctan2(z[..., 0], z[..., 2])
-    cos, sin = np.cos(pan), np.sin(pan)
-    level = z[..., 0] * sin + z[..., 2] * cos
-    rotations = np.zeros((*z.shape, 3), z.dtype)
-    rotations[..., 0, 0], rotations[..., 2, 0] = cos, -sin
-    rotations[..., 0, 1], rotations[..., 2, 1] = -z[..., 1] * sin, -z[..., 1] * cos
-    rotations[..., 1, 1] = level
-    rotations[..., 2] = z
-    return rotations
+    return _batched(triples.facing, directions)
 
 
 def optical_from_angles(yaw: Array, pitch: Array, roll: Array) -> Array:
