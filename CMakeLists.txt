@@ -16,6 +16,7 @@ install(DIRECTORY ${PROJECT_NAME}/ DESTINATION ${python_dir}/${PROJECT_NAME}
   PATTERN __pycache__ EXCLUDE
   PATTERN "*.pyc" EXCLUDE
   PATTERN "*/${PROJECT_NAME}/__init__.py" EXCLUDE)
+install(FILES ${messages} DESTINATION ${python_dir}/${PROJECT_NAME}/messages/definitions)
 
 # The executables run in the venv that is active now, wherever they are started from later.
 if(DEFINED ENV{VIRTUAL_ENV})

@@ -5,6 +5,8 @@ from xml.etree import ElementTree
 
 from setuptools import find_packages, setup
 
+DEFINITIONS = "mdvpose_ros.messages.definitions"  # for bags, where there is no ROS
+
 here = Path(__file__).parent
 package = ElementTree.parse(here / "package.xml")
 
@@ -14,8 +16,9 @@ setup(
     description=package.findtext("description"),
     license=package.findtext("license"),
     python_requires=">=3.10",
-    packages=find_packages(include=["mdvpose_ros*"]),
-    package_data={"mdvpose_ros": ["py.typed", "lift/*.safetensors"]},
+    packages=[*find_packages(include=["mdvpose_ros*"]), DEFINITIONS],
+    package_dir={DEFINITIONS: "msg"},
+    package_data={"mdvpose_ros": ["py.typed", "lift/*.safetensors"], DEFINITIONS: ["*.msg"]},
     install_requires=(here / "requirements.txt").read_text().splitlines(),
     extras_require={
         "rtmpose": ["onnxruntime>=1.17"],
