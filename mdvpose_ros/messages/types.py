@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 from rosbags.typesys.store import Typestore
@@ -16,7 +17,7 @@ def typestore() -> Typestore:
     folder = Path(__file__).with_name("definitions")
     if not folder.is_dir():
         folder = Path(__file__).parents[2] / "msg"
-    store, ours = get_typestore(Stores.ROS2_JAZZY), {}
+    store, ours = get_typestore(Stores.ROS2_JAZZY), dict[str, Any]()
     for path in sorted(folder.glob("*.msg")):
         ours |= get_types_from_msg(path.read_text("utf-8"), f"mdvpose_ros/msg/{path.stem}")
     store.register(ours)

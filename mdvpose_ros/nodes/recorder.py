@@ -32,7 +32,7 @@ class RecorderNode(BaseNode):
 
     def _on_markers(self, message: MarkerArray) -> None:
         for marker in message.markers:
-            if marker.action == Marker.ADD and marker.type == Marker.LINE_LIST:
+            if marker.action == Marker.ADD and marker.ns == "bones":
                 place, colour = marker.pose.position, marker.color
                 ends = np.array([(p.x, p.y, p.z) for p in marker.points]).reshape(-1, 2, 3)
                 drawing = Drawing(

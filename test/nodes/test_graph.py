@@ -66,7 +66,10 @@ def test_cameras_join_leave_and_return(graph, rng, level):
     for message, array in zip(skeletons, markers, strict=True):
         check_markers(array)
         for marker in array.markers:
-            (drawn.add if marker.action == Marker.ADD else drawn.remove)((marker.ns, marker.id))
+            if marker.action == Marker.DELETEALL:
+                drawn.clear()
+            elif not marker.ns.startswith("camera"):
+                (drawn.add if marker.action == Marker.ADD else drawn.remove)((marker.ns, marker.id))
         moment = (stamp_of(message) - EPOCH) / SECOND
         if not 0.4 <= moment <= 4:
             continue
