@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from mdvpose_ros import compiled
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.association import Association
@@ -29,6 +30,7 @@ class Pipeline:
         self._views = ViewTracker(settings.world_frame)
         self._people, self._placing, self._association = People(), Placing(), Association()
         self._reporter = Reporter(settings, first_id)
+        compiled.warm()
 
     @property
     def dropped(self) -> Counter[str]:
@@ -59,18 +61,18 @@ class Pipeline:
             return self._reporter.report(tick, [], cameras, None, placing)
 
         # Lift all views in one batch. Let go of those that no longer fit, and fuse the rest.
-        lifts = Lifts(self._lifter, active, cameras, now)
+        lifts = Lifts(self._lifter, active, views.trails, cameras, now)
         placing.check(people, lifts, now)
         people.check_shapes(lifts, now)
 
         # Join people who are one: across cameras, then across time.
         placing.admit(people, lifts, now)
-        people.merge(
-            self._association.groups(people.all, lifts, placing.world), placing.world, lifts
-        )
-        people.merge(reunions(people.all, placing.world, now), placing.world, lifts)
+        world = placing.world
+        people.merge(self._association.groups(people.all, lifts, world), world, lifts)
+        people.merge(reunions(people.all, world, now), world, lifts)
 
         # Place people and cameras together.
+        placing.admit(people, lifts, now)
         placing.update(people, lifts, now)
         return self._reporter.report(tick, people.visible, cameras, lifts, placing)
 
@@ -83,4 +85,4 @@ class Pipeline:
         for person in self._people.visible:
             for view in person.seen:
                 if person.id and (frame := frames.get((view.camera.name, view.stamp))):
-                    yield person.id, frame, view.keypoints
+                    yield person.id, frame, self._views.trails["keypoints"][view.trail].copy()

@@ -7,46 +7,58 @@ difference between keypoints and lifted joints, which is measured here and added
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.fuse.views import View
-from mdvpose_ros.geometry.rotations import look_at
-from mdvpose_ros.lift.lifter import Lifted
+from mdvpose_ros.compiled import inner
+from mdvpose_ros.geometry import triples as t
 from mdvpose_ros.skeleton import COCO_LIMBS, JOINTS_FROM_COCO, LIMBS
 
 PACE = 0.005  # metres a frame: with less jitter than this, keypoints are followed at once
 OUTLIER = 3.5  # sigmas
 # The head and the back follow the hips and shoulders.
-JOINTS_FROM_LIMBS = JOINTS_FROM_COCO[:, COCO_LIMBS].clip(0).astype(float)
+JOINTS_FROM_LIMBS = np.ascontiguousarray(JOINTS_FROM_COCO[:, COCO_LIMBS].clip(0), float)
 JOINTS_FROM_LIMBS /= JOINTS_FROM_LIMBS.sum(1, keepdims=True)
 
 
-def measure(views: Sequence[View], lifted: Lifted) -> None:
-    """Update each view's `lean`, from the pose lifted at its newest frame's own stamp."""
-    distance = np.linalg.norm(lifted.centre, axis=-1)[:, None, None]
-    rays = np.array([view.camera_rays[COCO_LIMBS] for view in views]) @ look_at(lifted.centre)
-    shape = lifted.shape[:, LIMBS]
-    calibrated = np.array([view.camera.calibrated for view in views])[:, None, None]
-    depth = distance + calibrated * shape[..., 2:]
-    difference = rays[..., :2] / np.maximum(rays[..., 2:], 0.2) * depth - shape[..., :2]
-    sigmas = np.linalg.norm(difference, axis=-1) / lifted.sigma[:, LIMBS, 0]
-    seen = np.array([view.keypoints[COCO_LIMBS, 2] > 0 for view in views])
-    difference *= (seen / (1 + (sigmas / OUTLIER) ** 4))[..., None]
-    steps = np.linalg.norm(difference - np.array([view.difference for view in views]), axis=-1)
-    for view, new, step in zip(views, difference, np.median(steps, 1).tolist(), strict=True):
-        view.jitter += (step - view.jitter) * max(0.1, 1 / view.frames)
-        view.lean = view.lean + (new - view.lean) * min(1, PACE / (view.jitter + 1e-9))
-        view.difference = new
+@inner
+def measure(
+    trail: Array, frames: int, calibrated: bool, shape: Array, sigma: Array, centre: t.Vector
+) -> None:
+    """Update a view's `lean`, from the pose lifted at its newest frame's own stamp."""
+    distance, back = np.sqrt(t.dot(centre, centre)), t.transposed(t.facing(centre))
+    difference, lean, steps = trail["difference"], trail["lean"], np.empty(12)
+    for limb in range(12):
+        joint, keypoint = LIMBS[limb], COCO_LIMBS[limb]
+        x, y, z = t.apply(back, t.vector(trail["rays"][keypoint]))
+        reach = (distance + calibrated * shape[joint, 2]) / max(z, 0.2)
+        x, y = x * reach - shape[joint, 0], y * reach - shape[joint, 1]
+        excess = (x * x + y * y) / (OUTLIER * sigma[joint, 0]) ** 2
+        weight = (trail["keypoints"][keypoint, 2] > 0) / (1 + excess**2)
+        x, y = weight * x, weight * y
+        step, rank = np.sqrt((x - difference[limb, 0]) ** 2 + (y - difference[limb, 1]) ** 2), limb
+        difference[limb, 0], difference[limb, 1] = x, y
+        while rank and steps[rank - 1] > step:  # sorted, for the median
+            steps[rank], rank = steps[rank - 1], rank - 1
+        steps[rank] = step
+    trail["jitter"] += ((steps[5] + steps[6]) / 2 - trail["jitter"]) * max(0.1, 1 / frames)
+    gain = min(1.0, PACE / (trail["jitter"] + 1e-9))
+    for limb in range(12):
+        for axis in range(2):
+            lean[limb, axis] += gain * (difference[limb, axis] - lean[limb, axis])
 
 
-def correction(views: Sequence[View]) -> Array:
-    """What to add to each view's joints (N, 17, 3), all of it across the line of sight."""
-    return JOINTS_FROM_LIMBS @ np.array([view.lean for view in views]) @ np.eye(2, 3)
+@inner
+def correction(trail: Array, joint: int) -> t.Vector:
+    """What to add to a joint, all of it across the line of sight."""
+    x = y = 0.0
+    for limb in range(12):
+        x += JOINTS_FROM_LIMBS[joint, limb] * trail["lean"][limb, 0]
+        y += JOINTS_FROM_LIMBS[joint, limb] * trail["lean"][limb, 1]
+    return x, y, 0.0
 
 
-def share(views: Array) -> Array:
+@inner
+def share(views: int) -> float:
     """How much of it to add: none for one view, but N views count the lean N times."""
-    return np.minimum(1.1 * (1 - 1 / views), 0.9)
+    return min(1.1 * (1 - 1 / views), 0.9)

@@ -13,6 +13,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse import likeness
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
+from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
 
 NEAR = 19.0  # squared sigmas within which two places may be one
@@ -36,19 +37,23 @@ class Association:
     def groups(self, people: Sequence[Person], lifts: Lifts, world: World) -> list[list[Person]]:
         """The sets of two or more `people` that should be merged."""
         people = [person for person in people if person.current]
-        cameras = [{view.camera for view in person.current} for person in people]
-        sees = np.reshape(
-            [[c in own for c in lifts.cameras] for own in cameras], (-1, len(lifts.cameras))
-        )
-        clash = 1.0 * sees @ sees.T > 0  # a camera sees each person once
-        first, second = np.nonzero(np.triu(~clash, 1))
         for person in people:
             person.pending = False
-        if not len(first):
+        bits = {camera: 1 << index for index, camera in enumerate(lifts.cameras)}
+        sees = [sum([bits[view.camera] for view in person.current]) for person in people]
+        pairs = [
+            (a, b)
+            for a, own in enumerate(sees)
+            for b in range(a + 1, len(sees))
+            if not own & sees[b]
+        ]
+        if not pairs:
             self._history = {}
             return []
+        (first, second), clash = np.array(pairs).T, np.ones((len(people),) * 2, bool)
+        clash[first, second] = clash[second, first] = False  # a camera sees each person once
         metres, distance = likeness.separation(people, first, second, world)
-        near, distance = ~(distance > NEAR), np.nan_to_num(distance / NEAR, nan=0.3)
+        near, distance = ~(distance > NEAR), np.where(np.isnan(distance), 0.3, distance / NEAR)
         posed = np.array([bool(person.posed) for person in people])
         posed = posed[first] & posed[second]
         cost, ready = np.full(len(first), np.inf), posed.copy()
@@ -62,9 +67,10 @@ class Association:
         cost[sure] = np.where(unlike < 1, 0.6 * unlike + 0.4 * distance[sure], unlike)
 
         # The rest lean on shape. Where places disagree, only a camera in doubt can explain it.
-        doubtful = np.array([_doubtful(person, people, world) for person in people])
+        sharing = {v.camera for views in (p.posed for p in people) if len(views) > 1 for v in views}
+        doubtful = np.array([_doubtful(person, sharing, world) for person in people])
         doubt = doubtful[first] | doubtful[second]
-        reach = ASKEW * lifts.range[[lifts.row[person.seen[0]] for person in people]]
+        reach = ASKEW * lifts.table["range"][[lifts.row[person.seen[0]] for person in people]]
         explicable = doubt & ~(posed & (metres > reach[first] + reach[second]))
         ticks, misfit = self._watch(people, first, second, np.where(near, ~posed, explicable))
         loose = near & ~posed
@@ -74,7 +80,7 @@ class Association:
         costs[first, second] = costs[second, first] = cost
         for pair in np.flatnonzero(loose & ready & (cost < 1)):
             a, b = first[pair], second[pair]
-            rivals = np.r_[costs[a][clash[b]], costs[b][clash[a]]]
+            rivals = np.append(costs[a][clash[b]], costs[b][clash[a]])
             ready[pair] = (rivals < cost[pair] + RIVAL_MARGIN).sum() <= 2  # the pair itself, twice
 
         unmatched = costs.min(1) >= 1
@@ -109,11 +115,10 @@ class Association:
         return ticks, means
 
 
-def _doubtful(person: Person, people: Sequence[Person], world: World) -> bool:
+def _doubtful(person: Person, sharing: set[Camera], world: World) -> bool:
     """Whether their place rests on cameras that too few shared people vouch for."""
     if person.posed:
-        camera = person.posed[0].camera
-        return not any(len(p.posed) > 1 and camera in (v.camera for v in p.posed) for p in people)
+        return person.posed[0].camera not in sharing
     located = (world.located.get(view.camera) for view in person.current)
     return not any(camera and camera.support >= VOUCHERS for camera in located)
 
@@ -136,7 +141,7 @@ def _cluster(costs: Array, pairs: list[list[int]], clash: Array) -> list[list[in
     for a, b in sorted(pairs, key=lambda pair: costs[pair[0], pair[1]]):
         one, other = groups[a], groups[b]
         between = np.ix_(one, other)
-        if not clash[between].any() and np.minimum(costs[between], 2).mean() < 1:
+        if one is not other and not clash[between].any() and costs[between].clip(0, 2).mean() < 1:
             one += other
             groups |= dict.fromkeys(other, one)
     return [group for index, group in groups.items() if len(group) > 1 and group[0] == index]

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import numpy as np
 
-from mdvpose_ros.arrays import Array
-from mdvpose_ros.fuse.person import Person
-from mdvpose_ros.geometry.rotations import unit
+from mdvpose_ros.arrays import Array, Floats2, Floats3
+from mdvpose_ros.compiled import kernel
+from mdvpose_ros.geometry import cholesky
+from mdvpose_ros.geometry import triples as t
 
 # Thighs, shins, upper arms, forearms, hips and shoulders: what keeps its length.
 PAIRS = np.array(
@@ -20,21 +19,36 @@ TICKS_PER_LOOK = 20  # errors last, so it takes this many ticks to learn as much
 FORGET = 0.998
 
 
-def held(people: Sequence[Person]) -> Array:
-    """Everyone's shape (P, 17, 3), after learning from it."""
-    shape = np.array([person.shape for person in people])
-    bones = INCIDENCE @ shape
-    length = np.linalg.norm(bones, axis=-1)
-    jacobian = INCIDENCE[..., None] * unit(bones)[:, :, None]  # (P, bones, joints, 3)
-    cross = np.einsum("pjab,pkjb->pkja", np.array([p.covariance for p in people]), jacobian)
-    cross, jacobian = (x.reshape(len(people), len(PAIRS), -1) for x in (cross, jacobian))
-    spread = cross @ jacobian.swapaxes(1, 2)
-    new = 1 / (spread.diagonal(0, 1, 2) * TICKS_PER_LOOK)
-    sums = FORGET * np.array([person.bones for person in people]) + np.stack([new, new * length], 1)
-    for person, own in zip(people, sums, strict=True):
-        person.bones = own
-    spread = spread + (PLAY**2 + 1 / sums[:, 0])[..., None] * np.eye(len(PAIRS))
-    error = sums[:, 1] / sums[:, 0] - length
-    return shape + (np.linalg.solve(spread, error[..., None]).swapaxes(1, 2) @ cross).reshape(
-        shape.shape
-    )
+@kernel
+def held(shape: Floats2, covariance: Floats3, sums: Floats2) -> Array:
+    """The `shape`, after `sums` (2, 10) of weights and weighted lengths have learned from it."""
+    count = len(PAIRS)
+    directions, spread, error = np.empty((count, 3)), np.empty((count, count)), np.empty(count)
+    for bone in range(count):
+        span = t.plus(t.vector(shape[PAIRS[bone, 1]]), t.vector(shape[PAIRS[bone, 0]]), -1.0)
+        length, direction = np.sqrt(t.dot(span, span)), t.normalised(span)
+        t.put(directions[bone], direction)
+        for other in range(bone + 1):
+            spread[bone, other] = 0
+            for joint in PAIRS[bone]:
+                between = t.dot(
+                    t.vector(directions[other]), t.apply(t.matrix(covariance[joint]), direction)
+                )
+                spread[bone, other] += INCIDENCE[bone, joint] * INCIDENCE[other, joint] * between
+        weight = 1 / (spread[bone, bone] * TICKS_PER_LOOK + 1e-12)
+        sums[0, bone] = FORGET * sums[0, bone] + weight
+        sums[1, bone] = FORGET * sums[1, bone] + weight * length
+        spread[bone, bone] += PLAY**2 + 1 / sums[0, bone]
+        error[bone] = sums[1, bone] / sums[0, bone] - length
+    cholesky.factor(spread)
+    cholesky.forward(spread, error)
+    cholesky.backward(spread, error)
+    result = shape.copy()
+    for bone in range(count):
+        for joint in PAIRS[bone]:
+            move = t.apply(t.matrix(covariance[joint]), t.vector(directions[bone]))
+            t.put(
+                result[joint],
+                t.plus(t.vector(result[joint]), move, INCIDENCE[bone, joint] * error[bone]),
+            )
+    return result

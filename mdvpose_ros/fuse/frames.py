@@ -12,8 +12,7 @@ from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import SIZE_SIGMA, Place, World
-from mdvpose_ros.geometry.procrustes import along_rays, turn
-from mdvpose_ros.geometry.rotations import unit
+from mdvpose_ros.geometry import triples as t
 
 ZOOM_FLOOR = 0.15  # a focal length learned from people is never better known than this share
 RELATIVE_SPEED_SIGMA, SPEED_SMOOTHING_S = 0.7, 0.25
@@ -34,16 +33,12 @@ def in_world(person: Person, world: World, lifts: Lifts) -> Told | None:
 
 def in_own_camera(person: Person, index: int, world: World, lifts: Lifts) -> Told:
     """Straight from their view number `index`."""
-    camera, row = person.seen[index].camera, lifts.row[person.seen[index]]
-    centre = lifts.centre[row] + lifts.camera_from_view[row] @ lifts.offset[row]
-    across, share = lifts.centre_sigma[row]
-    return _relative(
-        camera,
-        centre,
-        along_rays(unit(centre), across, share * lifts.range[row]),
-        world.camera_from_shape(person, index, lifts),
-        world,
-    )
+    camera, lift = person.seen[index].camera, lifts[person.seen[index]]
+    centre = lift["centre"] + lift["camera_from_view"] @ lift["offset"]
+    across, share = lift["centre_sigma"].tolist()
+    spread = t.along_ray(t.normalised(centre.tolist()), across, share * lift["range"])
+    rotation = world.camera_from_shape(person, index, lifts)
+    return _relative(camera, centre, np.array(spread), rotation, world)
 
 
 def in_other_camera(person: Person, camera: Camera, world: World, lifts: Lifts) -> Told | None:
@@ -51,29 +46,29 @@ def in_other_camera(person: Person, camera: Camera, world: World, lifts: Lifts) 
     located = world.located.get(camera)
     if not located or not (told := in_world(person, world, lifts)):
         return None
-    slots = world.filter.slots
-    mean, covariance = world.filter.marginal(np.r_[slots[person][:3], slots[located]])
-    seen, *parts = locating.look(mean[None, :3], mean[None, 3:], [located], np.zeros((1, 1)))
-    spread = turn(covariance, np.concatenate(parts, -1)[0])
-    return _relative(camera, seen[0], spread, located.rotation @ told.rotation, world)
+    own, theirs = world.filter.slots[person], world.filter.slots[located]
+    columns = [*range(own.start, own.start + 3), *range(theirs.start, theirs.stop)]
+    mean, covariance = world.filter.marginal(np.array(columns))
+    seen, *parts = located.sees(mean[:3], mean[3:])
+    jacobian = np.concatenate(parts, 1)
+    spread = jacobian @ covariance @ jacobian.T
+    return _relative(camera, seen, spread, located.rotation @ told.rotation, world)
 
 
 def _relative(camera: Camera, seen: Array, spread: Array, rotation: Array, world: World) -> Told:
     doubt = locating.ZOOM_SIGMA
     if located := world.located.get(camera):
-        state, covariance = world.filter.marginal(world.filter.slots[located])
-        scale, doubt = (
-            1 / locating.stretch(state),
-            np.sqrt(covariance[locating.ZOOM, locating.ZOOM]),
-        )
-        seen, spread = seen * scale, spread * np.outer(scale, scale)
+        zoom = world.filter.slots[located].start + locating.ZOOM
+        doubt = np.sqrt(world.filter.covariance[zoom, zoom])
+        scale = np.reciprocal(locating.stretch(world.state(camera)))
+        seen, spread = seen * scale, spread * scale * scale[:, None]
     # A larger body is the same image, scaled about the camera. A longer lens stretches it along z.
-    by_size = SIZE_SIGMA * np.r_[seen, 0, 0, 0, 1]
-    covariance = np.outer(by_size, by_size)
+    mean = np.array([*seen.tolist(), 0, 0, 0, 1])
+    covariance = SIZE_SIGMA**2 * mean * mean[:, None]
     covariance[:3, :3] += spread
     covariance[2, 2] += 0 if camera.calibrated else (max(doubt, ZOOM_FLOOR) * seen[2]) ** 2
     covariance[3:6, 3:6] = RELATIVE_SPEED_SIGMA**2 * np.eye(3) + 0.25 * covariance[:3, :3]
-    return Told(camera, Place(np.r_[seen, 0, 0, 0, 1], covariance), rotation)
+    return Told(camera, Place(mean, covariance), rotation)
 
 
 def follow(person: Person, told: Told, now: float) -> None:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mdvpose_ros.arrays import Array
+from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3
+from mdvpose_ros.compiled import inner, kernel
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.horizon import ANKLE_HEIGHT, ANKLES
+from mdvpose_ros.fuse.horizon import ANKLE_HEIGHT
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.world import SIZE_SIGMA, Place
+from mdvpose_ros.geometry import triples as t
 
 # Sizes over the standard one, as one view judges them: most people's, and everyone else's.
 ADULT_SIGMA, OTHER_MEAN, OTHER_SIGMA, OTHER_SHARE = 0.055, 0.78, 0.15, 0.22
@@ -23,7 +25,7 @@ STANDING_M, WALKING_SPEED = 0.72, 3.5  # least height of the pelvis over an ankl
 
 
 class _Footprint(NamedTuple):
-    place: Array
+    place: t.Vector
     variance: float
     stamp: int
 
@@ -33,44 +35,26 @@ class Ground:
         self._prints: dict[int, _Footprint] = {}  # by track id, newest last
 
     def refine(
-        self, people: Sequence[Person], shapes: Array, places: list[Place], now: int
+        self, people: Sequence[Person], shapes: Sequence[Array], places: Sequence[Place], now: int
     ) -> list[Place]:
-        """Sharpen the `places` of people whose `shapes` (P, 17, 3) are along the world's axes."""
-        heights = {}
+        """Sharpen the `places` of people whose `shapes` (17, 3) are along the world's axes."""
+        places, soles = [Place(mean, covariance.copy()) for mean, covariance in places], {}
         for person, shape, place in zip(people, shapes, places, strict=True):
-            ankle = shape[ANKLES, 2].min()
-            clear = person.covariance[ANKLES].diagonal(0, 1, 2).min() < 0.05**2
-            if (
-                clear
-                and shape[0, 2] - ankle > STANDING_M
-                and np.linalg.norm(place.mean[3:5]) < WALKING_SPEED
-            ):
-                heights[person.id] = sole = np.array([0, 0, 1, 0, 0, 0, ankle - ANKLE_HEIGHT])
-                adult = _sized(place, 1, ADULT_SIGMA)[0]
-                spot = np.r_[adult.mean[:2], sole @ adult.mean]
+            standing, sole, spot, variance = _footprint(shape, person.covariance, *place)
+            if standing:
                 old = self._prints.pop(person.id, None)
                 if old and now - old.stamp < SECOND:
-                    spot = old.place + FOOT_GAIN * (spot - old.place)
-                self._prints[person.id] = _Footprint(spot, sole @ adult.covariance @ sole, now)
+                    spot = t.plus(t.scaled(old.place, 1 - FOOT_GAIN), spot, FOOT_GAIN)
+                self._prints[person.id] = _Footprint(spot, variance, now)
+                if len(person.posed) < 2:
+                    soles[person.id] = sole
         recent = [item for item in self._prints.items() if 0 <= now - item[1].stamp < MEMORY]
         self._prints = dict(recent[-max(FOOTPRINTS, len(people)) :])
-        levels = self._levels()
-        refined = []
+        levels, refined = self._levels() if soles else {}, []
         for person, place in zip(people, places, strict=True):
-            sized = [_sized(place, 1, ADULT_SIGMA), _sized(place, OTHER_MEAN, OTHER_SIGMA)]
-            guesses = [
-                (p, odds * share)
-                for (p, odds), share in zip(sized, (1 - OTHER_SHARE, OTHER_SHARE), strict=True)
-            ]
-            if person.id in heights and person.id in levels and len(person.posed) < 2:
-                sole, (error, variance) = heights[person.id], levels[person.id]
-                level = sole @ guesses[0][0].mean - error
-                stood = [(_observed(p, sole, level, variance), weight) for p, weight in guesses]
-                raised = [
-                    (p, RAISED_SHARE * weight) for p, weight in guesses
-                ]  # spread over a metre
-                guesses = [(p, odds * weight) for (p, odds), weight in stood] + raised
-            refined.append(_likeliest(guesses))
+            known = person.id in soles and person.id in levels
+            ground = (soles[person.id], *levels[person.id]) if known else (0.0, 0.0, 0.0)
+            refined.append(Place(*_likeliest(*place, known, *ground)))
         return refined
 
     def _levels(self) -> dict[int, tuple[float, float]]:
@@ -79,13 +63,10 @@ class Ground:
             return {}
         spots = np.array([item.place for item in self._prints.values()])
         own = np.array([item.variance for item in self._prints.values()])
-        spots -= np.median(spots, 0)
-        apart = ((spots[:, None, :2] - spots[:, :2]) ** 2).sum(-1)
-        prior = (
-            100
-            + SLOPE**2 * spots[:, :2] @ spots[:, :2].T
-            + HILL**2 * np.exp(-apart / (2 * HILL_LENGTH**2))
-        )
+        spots -= np.sort(spots, 0)[len(spots) // 2]
+        products = spots[:, :2] @ spots[:, :2].T
+        apart = np.add.outer(products.diagonal(), products.diagonal()) - 2 * products
+        prior = 100 + SLOPE**2 * products + HILL**2 * np.exp(-apart / (2 * HILL_LENGTH**2))
         noise = own + KERB**2
         for _ in range(2):  # the second time, without those who stand out
             precision = np.linalg.inv(prior + np.diag(noise))
@@ -95,28 +76,86 @@ class Ground:
         return dict(zip(self._prints, zip(error, variance, strict=True), strict=True))
 
 
-def _observed(place: Place, row: Array, value: float, variance: float) -> tuple[Place, float]:
-    """After learning that `row @ state` is `value`, and the likelihood of that."""
-    cross = place.covariance @ row
-    total, error = row @ cross + variance, value - row @ place.mean
-    after = Place(
-        place.mean + cross * error / total, place.covariance - np.outer(cross, cross) / total
-    )
-    return after, float(np.exp(-0.5 * error**2 / total) / np.sqrt(2 * np.pi * total))
+@kernel
+def _footprint(
+    shape: Floats2, blur: Floats3, mean: Floats1, covariance: Floats2
+) -> tuple[bool, float, t.Vector, float]:
+    """Whether someone stands, their sole's height in their shape, its place, and its variance."""
+    ankle, sharpest = min(shape[3, 2], shape[6, 2]), np.inf
+    for axis in range(3):
+        sharpest = min(sharpest, blur[3, axis, axis], blur[6, axis, axis])
+    standing = sharpest < 0.05**2 and shape[0, 2] - ankle > STANDING_M
+    sole, adult, spread = ankle - ANKLE_HEIGHT, mean.copy(), covariance.copy()
+    _size(adult, spread, 1.0, ADULT_SIGMA)
+    variance = spread[2, 2] + 2 * sole * spread[2, 6] + sole**2 * spread[6, 6]
+    slow = np.hypot(mean[3], mean[4]) < WALKING_SPEED
+    return standing and slow, sole, (adult[0], adult[1], adult[2] + sole * adult[6]), variance
 
 
-def _sized(place: Place, mean: float, sigma: float) -> tuple[Place, float]:
-    """With the filter's wide prior on size exchanged for a narrower one."""
-    variance = 1 / (sigma**-2 - SIZE_SIGMA**-2)
-    value, row = variance * (mean / sigma**2 - 1 / SIZE_SIGMA**2), np.eye(7)[6]
-    after, odds = _observed(place, row, value, variance)
-    untold = Place(np.ones(7), SIZE_SIGMA**2 * np.eye(7))
-    return after, odds / _observed(untold, row, value, variance)[1]
+@kernel
+def _likeliest(
+    mean: Floats1, covariance: Floats2, grounded: bool, sole: float, error: float, variance: float
+) -> tuple[Array, Array]:
+    """The best guess, with a covariance that takes in the others too.
+
+    The guesses are an adult and anyone else, and if `grounded`, each of them on the ground.
+    """
+    means, spreads, weights = np.empty((4, 7)), np.empty((4, 7, 7)), np.zeros(4)
+    best, total, level = 0, 0.0, 0.0
+    for guess in range(4 if grounded else 2):
+        for row in range(7):
+            means[guess, row] = mean[row]
+            for column in range(7):
+                spreads[guess, row, column] = covariance[row, column]
+        other = guess % 2
+        size, sigma = (OTHER_MEAN, OTHER_SIGMA) if other else (1.0, ADULT_SIGMA)
+        weight = _size(means[guess], spreads[guess], size, sigma)
+        weight *= OTHER_SHARE if other else 1 - OTHER_SHARE
+        if guess == 0:
+            level = means[0, 2] + sole * means[0, 6] - error
+        if guess >= 2:
+            weight *= _observe(means[guess], spreads[guess], 1.0, sole, level, variance)
+        elif grounded:
+            weight *= RAISED_SHARE  # spread over a metre
+        weights[guess] = weight + 1e-300
+        best, total = guess if weights[guess] > weights[best] else best, total + weights[guess]
+    mixed = np.zeros((7, 7))
+    for guess in range(4 if grounded else 2):
+        for row in range(7):
+            for column in range(7):
+                apart = (means[guess, row] - means[best, row]) * (
+                    means[guess, column] - means[best, column]
+                )
+                mixed[row, column] += weights[guess] / total * (spreads[guess, row, column] + apart)
+    return means[best], mixed
 
 
-def _likeliest(guesses: Sequence[tuple[Place, float]]) -> Place:
-    """The best guess, with a covariance that takes in the others too."""
-    weights = np.array([weight for _, weight in guesses]) + 1e-300
-    best = guesses[weights.argmax()][0].mean
-    spreads = [p.covariance + np.outer(p.mean - best, p.mean - best) for p, _ in guesses]
-    return Place(best, np.tensordot(weights / weights.sum(), spreads, 1))
+@inner
+def _observe(
+    mean: Array, covariance: Array, by_z: float, by_size: float, value: float, variance: float
+) -> float:
+    """Learn that `by_z * z + by_size * size` is `value`, and give the likelihood of that."""
+    cross = np.empty(7)
+    for row in range(7):
+        cross[row] = by_z * covariance[row, 2] + by_size * covariance[row, 6]
+    total = by_z * cross[2] + by_size * cross[6] + variance
+    error = value - by_z * mean[2] - by_size * mean[6]
+    for row in range(7):
+        mean[row] += cross[row] * error / total
+        for column in range(7):
+            covariance[row, column] -= cross[row] * cross[column] / total
+    return _density(error, total)
+
+
+@inner
+def _size(mean: Array, covariance: Array, size: float, sigma: float) -> float:
+    """Exchange the filter's wide prior on size for a narrower one, and give the odds on that."""
+    variance = 1 / (1 / sigma**2 - 1 / SIZE_SIGMA**2)
+    value = variance * (size / sigma**2 - 1 / SIZE_SIGMA**2)
+    untold = _density(value - 1, SIZE_SIGMA**2 + variance)
+    return _observe(mean, covariance, 0.0, 1.0, value, variance) / untold
+
+
+@inner
+def _density(error: float, variance: float) -> float:
+    return np.exp(-0.5 * error**2 / variance) / np.sqrt(2 * np.pi * variance)

@@ -3,47 +3,58 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Hashable, Sequence
-from typing import NamedTuple
+from typing import Annotated
 
 import numpy as np
 from scipy.linalg import lapack
 
-from mdvpose_ros.arrays import Array
+from mdvpose_ros.arrays import Array, Floats1, Floats2, Ints1
+from mdvpose_ros.compiled import inner, kernel
+from mdvpose_ros.geometry import triples as t
 
 ROBUST = 6.0  # squared sigmas, beyond which a measurement's weight falls
+WIDEST = 17
 
-
-class Rows(NamedTuple):
-    """N linearised measurements of three numbers, each touching K states."""
-
-    columns: Array  # (N, K)
-    jacobian: Array  # (N, 3, K)
-    error: Array  # (N, 3) measured less predicted
-    sigma: Array  # (N, 3)
+# A linearised measurement of three numbers, which touches the states at its first `width` columns.
+ROW = np.dtype(
+    [
+        ("width", "i8"),
+        ("columns", "i8", WIDEST),
+        ("jacobian", "f8", (WIDEST, 3)),  # by each of those states
+        ("error", "f8", 3),  # measured less predicted
+        ("sigma", "f8", 3),
+    ]
+)
+Rows = Annotated[Array, ROW, 1]
 
 
 class Kalman:
     def __init__(self) -> None:
         self.mean, self.covariance = np.zeros(0), np.zeros((0, 0))
-        self.slots: dict[Hashable, Array] = {}  # each owner's indices
+        self.slots: dict[Hashable, slice] = {}  # each owner's block
 
     def add(self, owners: Sequence[Hashable], means: Array, variances: Array) -> None:
         """New, independent blocks (N, K)."""
-        indices = len(self.mean) + np.arange(means.size).reshape(means.shape)
-        self.slots |= dict(zip(owners, indices, strict=True))
+        old, size = len(self.mean), means.shape[1]
+        for index, owner in enumerate(owners):
+            self.slots[owner] = slice(old + index * size, old + (index + 1) * size)
         self.mean = np.append(self.mean, means)
-        self.covariance = np.pad(self.covariance, (0, means.size))
-        self.covariance[indices, indices] = variances
+        covariance = np.diag(np.append(np.zeros(old), variances))
+        covariance[:old, :old], self.covariance = self.covariance, covariance
 
     def keep(self, owners: Collection[Hashable]) -> None:
         slots = {owner: slot for owner, slot in self.slots.items() if owner in owners}
-        if sum(map(len, slots.values())) < len(self.mean):
-            kept = np.concatenate([np.zeros(0, int), *slots.values()])
-            self.mean, self.covariance = self.mean[kept], self.covariance[np.ix_(kept, kept)]
-            self.slots, start = {}, 0
+        if sum(slot.stop - slot.start for slot in slots.values()) < len(self.mean):
+            kept: list[int] = []
+            self.slots = {}
             for owner, slot in slots.items():
-                self.slots[owner] = start + np.arange(len(slot))
-                start += len(slot)
+                self.slots[owner] = slice(len(kept), len(kept) + slot.stop - slot.start)
+                kept += range(slot.start, slot.stop)
+            self.mean, self.covariance = self.mean[kept], self.covariance[kept].take(kept, 1)
+
+    def columns(self, owners: Sequence[Hashable], states: Sequence[int]) -> Array:
+        """Where (N, K) some `states` of each owner's block are."""
+        return np.add.outer(np.array([self.slots[owner].start for owner in owners], int), states)
 
     def marginal(self, columns: Array) -> tuple[Array, Array]:
         """Means (..., K) and covariances (..., K, K) of the states at `columns` (..., K)."""
@@ -55,62 +66,116 @@ class Kalman:
         (first, own), (second, theirs) = self.marginal(one), self.marginal(other)
         return first - second, own + theirs - cross - cross.swapaxes(-1, -2)
 
-    def decay(self, keep: Array, noise: Array) -> None:
-        """Scale each state by `keep`, and add the variance `noise`."""
-        self.mean *= keep
-        self.covariance *= keep * keep[:, None]
-        self.covariance[np.diag_indices(len(keep))] += noise
+    def predict(self, keep: Array, noise: Array, rates: Array, seconds: float) -> None:
+        """Scale each state by `keep` and add the variance `noise`.
 
-    def integrate(self, rates: Array, seconds: float) -> None:
-        """Add the states at `rates`, over `seconds`, to the states three places before them."""
-        self.mean[rates - 3] += seconds * self.mean[rates]
-        self.covariance[rates - 3] += seconds * self.covariance[rates]
-        self.covariance[:, rates - 3] += seconds * self.covariance[:, rates]
+        Then add the three states from each of `rates`, over `seconds`, to the three before them.
+        """
+        _predict(self.mean, self.covariance, keep, noise, rates, seconds)
 
-    def transform(self, slot: Array, jacobian: Array) -> None:
+    def transform(self, slot: slice, jacobian: Array) -> None:
         """The covariance after a block has been re-expressed."""
         self.covariance[slot] = jacobian @ self.covariance[slot]
         self.covariance[:, slot] = self.covariance[:, slot] @ jacobian.T
 
     def surprise(self, rows: Rows) -> Array:
         """Each measurement's error (N,) in squared sigmas."""
-        spread = rows.jacobian @ self.marginal(rows.columns)[1] @ rows.jacobian.swapaxes(1, 2)
-        spread += rows.sigma[..., None] ** 2 * np.eye(3)
-        return (rows.error * np.linalg.solve(spread, rows.error[..., None])[..., 0]).sum(-1)
+        return _surprises(self.covariance, rows)
 
     def solve(self, rows: Rows) -> None:
         """Set each measurement's first three states, still without variance, from it alone."""
-        inverse, own = np.linalg.inv(rows.jacobian[..., :3]), rows.columns[:, :3]
-        gain, others = -inverse @ rows.jacobian[..., 3:], rows.columns[:, 3:]
-        self.mean[own] += (inverse @ rows.error[..., None])[..., 0]
-        self.covariance[own] = gain @ self.covariance[others]
-        self.covariance[:, own] = (gain @ self.covariance.T[others]).transpose(2, 0, 1)
-        noise = inverse * rows.sigma[:, None]
-        self.covariance[own[..., None], own[:, None]] += noise @ noise.swapaxes(1, 2)
+        for row in rows:
+            columns, jacobian = row["columns"][: row["width"]], row["jacobian"][: row["width"]].T
+            inverse, own = np.linalg.inv(jacobian[:, :3]), slice(columns[0], columns[0] + 3)
+            gain, noise = -inverse @ jacobian[:, 3:], inverse * row["sigma"]
+            self.mean[own] += inverse @ row["error"]
+            self.covariance[own] = gain @ self.covariance[columns[3:]]
+            self.covariance[:, own] = self.covariance[:, columns[3:]] @ gain.T
+            self.covariance[own, own] += noise @ noise.T
 
-    def update(self, measurements: Sequence[Rows], share: Array) -> None:
+    def update(self, rows: Rows, share: Array) -> None:
         """A partial (Schmidt) update: each state takes only its `share` of the correction."""
-        count = len(self.mean)
-        information, pull = _inverse(self.covariance), np.zeros(count)
-        for rows in measurements:
-            weight = np.minimum(1, ROBUST / (self.surprise(rows) + 1e-9))[:, None] / rows.sigma**2
-            weighted = (rows.jacobian * weight[..., None]).swapaxes(1, 2)
-            places = (rows.columns[..., None] * count + rows.columns[:, None]).ravel()
-            added = np.bincount(places, (weighted @ rows.jacobian).ravel(), count**2)
-            information += added.reshape(count, count)
-            pull += np.bincount(
-                rows.columns.ravel(), (weighted @ rows.error[..., None]).ravel(), count
-            )
-        posterior = _inverse(information)
-        self.mean += share * (posterior @ pull)
-        posterior += np.outer(1 - share, 1 - share) * (self.covariance - posterior)
-        self.covariance = posterior
+        information = _inverse(self.covariance.copy())
+        pull = _inform(information, self.covariance, rows)
+        _correct(self.mean, self.covariance, _inverse(information), pull, share)
 
 
 def _inverse(matrix: Array) -> Array:
-    """By Cholesky, which is unharmed by states of very different scales, and tells if it fails."""
-    factor, failed = lapack.dpotrf(matrix)
+    """Of the lower triangle, in place. Cholesky is unharmed by states of very different scales."""
+    factor, failed = lapack.dpotrf(matrix.T, clean=False, overwrite_a=True)
     if failed:
         raise np.linalg.LinAlgError("a covariance is no longer positive definite")
-    upper = lapack.dpotri(factor)[0]
-    return upper + np.triu(upper, 1).T
+    return lapack.dpotri(factor, overwrite_c=True)[0].T
+
+
+@kernel
+def _predict(
+    mean: Floats1, covariance: Floats2, keep: Floats1, noise: Floats1, rates: Ints1, seconds: float
+) -> None:
+    for row in range(len(mean)):
+        mean[row] *= keep[row]
+        for column in range(len(mean)):
+            covariance[row, column] *= keep[row] * keep[column]
+        covariance[row, row] += noise[row]
+        for start in rates:
+            for rate in range(start, start + 3):
+                covariance[row, rate - 3] += seconds * covariance[row, rate]
+    for start in rates:
+        for rate in range(start, start + 3):
+            mean[rate - 3] += seconds * mean[rate]
+            for column in range(len(mean)):
+                covariance[rate - 3, column] += seconds * covariance[rate, column]
+
+
+@inner
+def _surprise(covariance: Array, row: Array) -> float:
+    (x, y, z), error = t.vector(row["sigma"]), t.vector(row["error"])
+    spread = (x * x, 0.0, 0.0), (0.0, y * y, 0.0), (0.0, 0.0, z * z)
+    for one in range(row["width"]):
+        total = (0.0, 0.0, 0.0)
+        for other in range(row["width"]):
+            between = covariance[row["columns"][one], row["columns"][other]]
+            total = t.plus(total, t.vector(row["jacobian"][other]), between)
+        spread = t.added(spread, t.outer(t.vector(row["jacobian"][one]), total), 1.0)
+    return t.dot(error, t.apply(t.inverted(spread), error))
+
+
+@kernel
+def _surprises(covariance: Floats2, rows: Rows) -> Array:
+    found = np.empty(len(rows))
+    for index in range(len(rows)):
+        found[index] = _surprise(covariance, rows[index])
+    return found
+
+
+@kernel
+def _inform(information: Floats2, covariance: Floats2, rows: Rows) -> Array:
+    """Add what `rows` tell to `information`, and give their pull on the state."""
+    pull = np.zeros(len(covariance))
+    for row in rows:
+        weight = min(1.0, ROBUST / (abs(_surprise(covariance, row)) + 1e-9))
+        x, y, z = weight / row.sigma[0] ** 2, weight / row.sigma[1] ** 2, weight / row.sigma[2] ** 2
+        for one in range(row.width):
+            weighted = x * row.jacobian[one, 0], y * row.jacobian[one, 1], z * row.jacobian[one, 2]
+            pull[row.columns[one]] += t.dot(weighted, t.vector(row.error))
+            for other in range(row.width):
+                told = t.dot(weighted, t.vector(row.jacobian[other]))
+                information[row.columns[one], row.columns[other]] += told
+    return pull
+
+
+@kernel
+def _correct(
+    mean: Floats1, covariance: Floats2, posterior: Floats2, pull: Floats1, share: Floats1
+) -> None:
+    """`posterior` holds only its lower triangle."""
+    for row in range(len(mean)):
+        for column in range(row + 1):
+            new, kept = posterior[row, column], (1 - share[row]) * (1 - share[column])
+            covariance[row, column] = new + kept * (covariance[row, column] - new)
+            covariance[column, row], posterior[column, row] = covariance[row, column], new
+    for row in range(len(mean)):
+        total = 0.0
+        for column in range(len(mean)):
+            total += posterior[row, column] * pull[column]
+        mean[row] += share[row] * total

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -28,9 +29,8 @@ def separation(
     placed = np.array([person in world and any(map(world.knows, person.seen)) for person in people])
     metres, sigmas = np.full((2, len(first)), np.nan)
     if (both := placed[first] & placed[second]).any():
-        slots = np.array([world.filter.slots.get(p, np.zeros(7, int)) for p in people])[
-            :, [0, 1, 2, 6]
-        ]
+        slots = np.zeros((len(people), 4), int)
+        slots[placed] = world.filter.columns(list(itertools.compress(people, placed)), (0, 1, 2, 6))
         offset, spread = world.filter.difference(slots[first[both]], slots[second[both]])
         metres[both] = np.linalg.norm(offset[:, :3], axis=1)
         sigmas[both] = (
@@ -43,13 +43,15 @@ def posed_misfits(
     people: Sequence[Person], first: Array, second: Array, lifts: Lifts, limit: float
 ) -> Array:
     """Along the world's axes. Any over `limit` is tried with a lone view's sides swapped."""
+    if not len(first):
+        return np.zeros(0)
     misfits = _misfits(people, first, second, oriented=True)
     lone = np.array([len(person.seen) == 1 for person in people])
     again = np.flatnonzero((misfits > limit) & (lone[first] | lone[second]))
     kept, turned = np.where(lone[second], (first, second), (second, first))[:, again]
     twins = []
     for person in (people[index] for index in turned):
-        ray = lifts.rotation[lifts.row[person.seen[0]], :, 2]
+        ray = lifts[person.seen[0]]["rotation"][:, 2]
         shape, covariance = swapped(person.shape, ray), person.covariance[MIRROR]
         twins.append(Person(0, [], seen=person.seen, shape=shape, covariance=covariance))
     tried = _misfits([*people, *twins], kept, len(people) + np.arange(len(twins)), oriented=True)
@@ -94,4 +96,4 @@ def _misfits(people: Sequence[Person], first: Array, second: Array, oriented: bo
         oriented=trusted[pairs].all(1, keepdims=True) & yes,
         calibrated=yes,
     )
-    return misfit(procrustes.fuse(views).surprise).mean(1)
+    return misfit(procrustes.fuse(views).surprise, np.ones(len(pairs))).mean(1)

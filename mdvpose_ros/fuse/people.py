@@ -6,7 +6,8 @@ from collections import defaultdict
 
 import numpy as np
 
-from mdvpose_ros.arrays import Array
+from mdvpose_ros.arrays import Array, Floats1, Floats3
+from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import REMEMBER, Camera, View
@@ -18,12 +19,20 @@ USUAL_MISFIT = 0.5
 UNLIKE, UNLIKE_POSED = 1.05, 1.4  # lasting misfit at which a view no longer looks like its person
 SWAP_MARGIN = 0.3  # by which swapping a view's sides must lower its misfit
 MISFIT_GAIN, NOISE_GAIN = 0.12, 0.1  # per tick
-NOISE_RANGE, FIRST_NOISE = (0.15, 2.0), (0.9, 1.5)
+LEAST_NOISE, MOST_NOISE, FIRST_NOISE = 0.15, 2.0, (0.9, 1.5)
 
 
-def misfit(surprise: Array) -> Array:
-    """How unlike the other views each view (P, V) is. One that fits scores about 0.5."""
-    return np.log1p(surprise[..., LIMBS] / 3).mean(-1)
+@kernel
+def misfit(surprise: Floats3, scale: Floats1) -> Array:
+    """How unlike the others each view (P, V) is, from `surprise` times `scale`. 0.5 is usual."""
+    found = np.zeros((len(surprise), surprise.shape[1]))
+    for p in range(len(found)):
+        for v in range(found.shape[1]):
+            product = 1.0
+            for joint in LIMBS:
+                product *= 1 + min(abs(surprise[p, v, joint]) * scale[p], 1e20) / 3
+            found[p, v] = np.log(product) / len(LIMBS)
+    return found
 
 
 class People:
@@ -40,13 +49,13 @@ class People:
 
         Gives the number of views for which there was no room.
         """
-        unowned = dict.fromkeys(active)
+        unowned, active_views = dict.fromkeys(active), set(active)
         for person in self.all:
-            person.views = [view for view in person.views if view in view.camera.views]
+            person.views = [view for view in person.views if not view.ended]
             person.seen = [view for view in person.views if view in unowned]
             for view in person.views:
                 unowned.pop(view, None)
-                if person.seen and view not in person.seen:  # other cameras know better than it
+                if person.seen and view not in active_views:  # other cameras know better than it
                     view.camera.retire(view)
         self.all = [
             person
@@ -70,6 +79,8 @@ class People:
     def check_shapes(self, lifts: Lifts, now: int) -> None:
         """Fuse everyone, after releasing views that have kept on disagreeing with the rest."""
         for person in self.visible:
+            if max(person.misfits.values(), default=0) <= UNLIKE:
+                continue
             worst = max(reversed(person.seen), key=lambda view: person.misfits.get(view, 0))
             limit = UNLIKE_POSED if worst.pose and len(person.posed) > 1 else UNLIKE
             if len(person.seen) > 1 and person.misfits.get(worst, 0) > limit:
@@ -77,7 +88,7 @@ class People:
                 self.release(person, worst if len(person.seen) > 2 else person.seen[1], now)
                 person.misfits = {}
         people = self.visible
-        for person, misfits in zip(people, self.fuse(people, lifts), strict=True):
+        for person, misfits in zip(people, self.fuse(people, lifts).tolist(), strict=True):
             person.misfits = {
                 view: (1 - MISFIT_GAIN) * person.misfits.get(view, USUAL_MISFIT) + MISFIT_GAIN * new
                 for view, new in zip(person.seen, misfits, strict=False)
@@ -89,7 +100,8 @@ class People:
             person.seen.sort(key=lambda view: (not view.pose, bool(view.camera.suspect)))
         misfits = self._fuse(people, lifts)
         # A detector may have one view's left and right swapped. Try that on any that fit badly.
-        odd = [i for i, p in enumerate(people) if len(p.posed) > 1 and misfits[i].max() > UNLIKE]
+        odd = [i for i, own in enumerate(misfits.tolist()) if max(own) > UNLIKE]
+        odd = [index for index in odd if len(people[index].posed) > 1]
         if odd:
             some = [people[index] for index in odd]
             worst = [misfits[i].argmax() if len(people[i].seen) > 2 else 1 for i in odd]
@@ -103,7 +115,7 @@ class People:
         for person in people:
             if len(person.seen) > 1:
                 excess = person.scatter / USUAL_MISFIT
-                person.noise = float(np.clip(person.noise * excess**NOISE_GAIN, *NOISE_RANGE))
+                person.noise = min(max(person.noise * excess**NOISE_GAIN, LEAST_NOISE), MOST_NOISE)
                 self._noise += 0.01 * (person.noise - self._noise)
         return misfits
 
@@ -114,16 +126,13 @@ class People:
     def _fuse(self, people: list[Person], lifts: Lifts) -> Array:
         noise = np.array([person.noise for person in people])
         fused = lifts.fuse([person.seen for person in people], noise)
-        scatter = misfit(fused.surprise)
+        scatter = misfit(fused.surprise, np.ones(len(people))).tolist()
         for index, person in enumerate(people):
             person.shape, person.covariance = fused.shape[index], fused.covariance[index]
-            person.rotations, person.scatter = (
-                fused.rotation[index],
-                scatter[index, : len(person.seen)].mean(),
-            )
-        present = np.arange(scatter.shape[1]) < np.array([[len(person.seen)] for person in people])
+            person.rotations = fused.rotation[index]
+            person.scatter = sum(scatter[index]) / len(person.seen)
         # Judged against the lifter's own sigmas, or a wrong view would teach tolerance of itself.
-        return present * misfit(fused.surprise * noise[:, None, None] ** 2)
+        return misfit(fused.surprise, noise**2)
 
     def merge(self, groups: list[list[Person]], world: World, lifts: Lifts) -> None:
         """Make one person of each group. The one that was published first lives on."""
@@ -141,7 +150,7 @@ class People:
         views = sorted((view for person in group for view in person.views), key=lambda v: v.stamp)
         newest = {view.camera: view for view in views}
         for view in views:
-            if newest[view.camera] is not view and view in view.camera.views:
+            if newest[view.camera] is not view and not view.ended:
                 view.camera.retire(view)  # a 2D track that broke off, and that another carries on
         seen = [view for person in (keeper, *others) for view in person.seen]
         keeper.seen = [view for view in seen if newest[view.camera] is view]

@@ -10,7 +10,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse.views import Camera, View
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Person:
     born: int
     views: list[View]  # at most one from each camera, those unseen for now too
@@ -42,4 +42,4 @@ class Person:
 
     @property
     def current(self) -> list[View]:
-        return [view for view in self.seen if view.current]
+        return [view for view in self.seen if view.stamp >= view.camera.before]

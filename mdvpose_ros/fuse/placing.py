@@ -30,9 +30,9 @@ class Placing:
 
     def predict(self, people: People, cameras: Collection[Camera], now: int) -> None:
         # The root jumps when its camera changes, so that stays while it is of any use.
-        counts = Counter(v.camera for p in people.visible if p.id for v in p.seen)
-        if self.reference not in (counts or cameras):
-            self.reference = max(cameras, key=lambda camera: counts[camera], default=None)
+        seeing = [v.camera for p in people.all if p.id for v in p.seen]
+        if self.reference not in (seeing or cameras):
+            self.reference = max(cameras, key=Counter(seeing).__getitem__, default=None)
         world = self.world
         real = any(camera.pose or any(v.pose for v in camera.views) for camera in cameras)
         world.located = {
@@ -50,22 +50,20 @@ class Placing:
             over = real or self.reference not in world.located or now - world.founded > REFOUND
         if over or now < world.stamp:
             self.world = World(real, now)
-        remembered = [
-            person
-            for person in people.all
-            if 0 <= now - person.placed <= REMEMBER and not self._unproven(person, now)
-        ]
-        self.world.predict(now, remembered, cameras)
+        remembered = [person for person in people.all if 0 <= now - person.placed <= REMEMBER]
+        unproven = self._witness(remembered, now)
+        self.world.predict(now, [p for p in remembered if p not in unproven], cameras)
 
     def check(self, people: People, lifts: Lifts, now: int) -> None:
         """Release new frames that point elsewhere: their 2D track has slipped to someone else."""
         world = self.world
-        pairs = [(p, v) for p, v in self._new_frames(people, now) if p in world]
+        pairs = self._new_frames(people, now)
+        known = {p for p in people.all if sum(map(world.knows, p.current)) > 1}
         by_camera: dict[Camera, list[tuple[Person, View, float]]] = defaultdict(list)
         for (person, view), surprise in zip(pairs, world.surprise(pairs, lifts), strict=True):
             by_camera[view.camera].append((person, view, surprise))
         for camera, found in by_camera.items():
-            shared = [s for person, _, s in found if sum(map(world.knows, person.current)) > 1]
+            shared = [s for person, _, s in found if person in known]
             if located := world.located.get(camera):
                 located.support = sum(surprise <= FAR for surprise in shared)
                 located.shared = now if located.support else located.shared
@@ -74,12 +72,13 @@ class Placing:
                     continue
             elif shared:
                 world.pardon(camera)
-                camera.strain += STRAIN_GAIN * (np.minimum(shared, FAR).mean() - camera.strain)
+                strain = sum([min(surprise, FAR) for surprise in shared]) / len(shared)
+                camera.strain += STRAIN_GAIN * (strain - camera.strain)
             for person, view, surprise in found:
                 if surprise > FAR:
                     people.release(person, view, now)
         posed = sorted((camera for camera in lifts.cameras if camera.pose), key=lambda c: c.strain)
-        if len(posed) > 1 and posed[-1].strain > STRAIN * np.clip(posed[-2].strain, 1, 2):
+        if len(posed) > 1 and posed[-1].strain > STRAIN * min(max(posed[-2].strain, 1), 2):
             world.distrust(posed[-1])
             for camera in posed:
                 camera.strain = 0
@@ -90,49 +89,53 @@ class Placing:
         if not world.real and not world.located:
             for view in lifts.views:
                 if view.camera is self.reference and not world.located:
-                    centre = lifts.centre[lifts.row[view]]
+                    centre = lifts[view]["centre"]
                     world.locate(view.camera, BODY_FROM_OPTICAL.T, np.zeros(3), centre)
-        known = {p: [i for i, v in enumerate(p.seen) if world.knows(v)] for p in people.visible}
-        for person, indices in known.items():
-            person.placed = max([person.placed, *(person.seen[i].heard for i in indices)])
-        if new := [
-            (p, p.seen[indices[0]]) for p, indices in known.items() if indices and p not in world
-        ]:
+        leads = {}  # each one's first view from a camera of known pose
+        for person in people.all:
+            if known := [view for view in person.seen if world.knows(view)]:
+                leads[person] = known[0]
+                person.placed = max(person.placed, *[view.heard for view in known])
+        if new := [pair for pair in leads.items() if pair[0] not in world]:
             world.admit(new, lifts)
-        for person, indices in known.items():
+        found = len(world.located)
+        for person, lead in leads.items():
             for index, view in enumerate(person.seen):
-                if indices and view.heard == now and not world.knows(view):
+                if not view.pose and view.heard == now and view.camera not in world.located:
                     rotation = world.camera_from_shape(person, index, lifts)
-                    rotation = rotation @ world.world_from_shape(person, indices[0], lifts).T
-                    mean = world.place(person).mean
-                    world.locate(
-                        view.camera, rotation, mean[:3], mean[6] * lifts.centre[lifts.row[view]]
+                    rotation = (
+                        rotation @ world.world_from_shape(person, person.seen.index(lead), lifts).T
                     )
+                    mean = world.place(person).mean
+                    world.locate(view.camera, rotation, mean[:3], mean[6] * lifts[view]["centre"])
+        if len(world.located) > found:  # cameras that were just located see further people
+            self.admit(people, lifts, now)
 
     def update(self, people: People, lifts: Lifts, now: int) -> None:
         world = self.world
-        self.admit(people, lifts, now)
-        self.admit(people, lifts, now)  # cameras that were just located see further people
         world.filter.keep({*people.all, *lifts.cameras, *world.located.values()})
-        if pairs := [(p, v) for p, v in self._new_frames(people, now) if p in world]:
+        if pairs := self._new_frames(people, now):
             world.update(pairs, lifts)
 
-    def _unproven(self, person: Person, now: int) -> bool:
-        """Whether someone is down to one view, after two agreed too briefly to trust their place.
+    def _witness(self, people: list[Person], now: int) -> set[Person]:
+        """Count the time for which two posed views agree. Gives those left with one too soon.
 
         Rays to two different people can cross by chance. The size learned there would hold the
         remaining view at a wrong range, and with confidence, so they are placed afresh.
         """
-        if len(person.posed) > 1:
-            person.witnessed += max(now - self.world.stamp, 0)
-        elif person.witnessed and person in self.world and any(v.current for v in person.posed):
-            odd = abs(self.world.place(person).mean[6] - 1) > USUAL_SIZES
-            if person.witnessed < PROOF * (3 if odd else 1):
-                person.witnessed = 0
-                return True
-        return False
+        unproven = set()
+        for person in people:
+            if len(posed := person.posed) > 1:
+                person.witnessed += max(now - self.world.stamp, 0)
+            elif person.witnessed and person in self.world and any(v.current for v in posed):
+                odd = abs(self.world.place(person).mean[6] - 1) > USUAL_SIZES
+                if person.witnessed < PROOF * (3 if odd else 1):
+                    person.witnessed = 0
+                    unproven.add(person)
+        return unproven
 
     def _new_frames(self, people: People, now: int) -> list[tuple[Person, View]]:
-        return [
-            (p, v) for p in people.all for v in p.seen if v.heard == now and self.world.knows(v)
-        ]
+        """Of people in the world, from cameras of known pose."""
+        world = self.world
+        placed = [person for person in people.all if person in world]
+        return [(p, v) for p in placed for v in p.seen if v.heard == now and world.knows(v)]

@@ -18,19 +18,15 @@ from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.scene import SUSPECT, Scene, Skeleton, camera_frame
+from mdvpose_ros.fuse.skeletons import skeleton
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
-from mdvpose_ros.geometry.procrustes import turn
 from mdvpose_ros.settings import LiftSettings
-from mdvpose_ros.skeleton import STANDARD_HEIGHT
 from mdvpose_ros.sync.synchronizer import Tick
 
 # For a newcomer to prove to be someone whom other cameras already see: always, and if it looks so.
 SETTLE, PATIENCE = SECOND // 5, SECOND
 STEADY = 0.55  # share of its camera's frames that a newcomer must be in
-# Views share errors, the detector's habits above all, so fusing many does not remove them all.
-SHARED_SIGMA, INFLATION = 0.005, 1.1
 VAGUE = 1.5  # metres, in its second-worst direction, at which a place is no longer one
 
 
@@ -59,7 +55,7 @@ class Reporter:
         suspects = tuple(camera.name for camera in cameras if camera.suspect)
         root_from = self._root_from(skeletons, cameras, placing)
         faults = dict.fromkeys(suspects, SUSPECT)
-        half_views = {camera.name: camera.half_view for camera in cameras if camera.focal}
+        half_views = {camera.name: np.array(camera.half_view) for camera in cameras if camera.focal}
         return Scene(
             tick.stamp,
             tuple(skeletons),
@@ -81,25 +77,24 @@ class Reporter:
         now: int,
     ) -> list[Skeleton]:
         told = [_tell(person, placing, lifts) for person in people]
-        plain = self._settings.fusion == "mean"
-        shapes = lifts.mean_shapes(people) if plain else bones.held(people)
-        shapes = shapes @ np.array([each.rotation.T for each in told])
+        shapes = [bones.held(person.shape, person.covariance, person.bones) for person in people]
+        if self._settings.fusion == "mean":  # it is off by as much as it differs from the best
+            best, shapes = shapes, list(lifts.mean_shapes(people))
+            for person, apart in zip(people, np.subtract(shapes, best), strict=True):
+                person.covariance = person.covariance + apart[:, :, None] * apart[:, None]
+        shapes = [shape @ each.rotation.T for shape, each in zip(shapes, told, strict=True)]
         placed = [index for index, each in enumerate(told) if not each.camera]
-        places = self._ground.refine(
-            [people[i] for i in placed], shapes[placed], [told[i].place for i in placed], now
-        )
+        chosen = [people[i] for i in placed], [shapes[i] for i in placed]
+        places = self._ground.refine(*chosen, [told[i].place for i in placed], now)
         for index, place in zip(placed, places, strict=True):
-            told[index] = told[index]._replace(place=place)
+            told[index] = Told(None, place, told[index].rotation)
         skeletons = []
         for person, each, shape in zip(people, told, shapes, strict=True):
             if each.camera:
                 frames.follow(person, each, now / SECOND)
             frame = camera_frame(each.camera.name) if each.camera else self._settings.world_frame
             chance = existence(person, None if each.camera else each.place, cameras, now)
-            skeletons.append(_skeleton(person, frame, each, shape, chance))
-        np.linalg.cholesky(
-            [skeleton.covariance for skeleton in skeletons]
-        )  # raises if one is not sound
+            skeletons.append(skeleton(person, frame, each, shape, chance))
         return skeletons
 
     def _root_from(
@@ -155,34 +150,3 @@ def _tell(person: Person, placing: Placing, lifts: Lifts) -> Told:
     if told and (person.posed or np.linalg.eigvalsh(told.place.covariance[:3, :3])[1] < VAGUE**2):
         return told
     return frames.in_own_camera(person, own or 0, world, lifts)
-
-
-def _skeleton(person: Person, frame: str, told: Told, shape: Array, chance: float) -> Skeleton:
-    mean, covariance = told.place
-    size = float(np.clip(mean[6], 0.3, 2))
-    own = turn(
-        INFLATION * person.covariance + (SHARED_SIGMA * person.roughness**2) ** 2 * np.eye(3),
-        told.rotation,
-    )
-    jacobian = np.zeros((17, 3, 7))
-    jacobian[..., :3], jacobian[..., 6] = np.eye(3), shape
-    # A body faces across the line from its right hip and shoulder to its left ones.
-    level = BODY_FROM_OPTICAL if told.camera else np.eye(3)
-    left_x, left_y, _ = level @ (shape[[4, 11]] - shape[[1, 14]]).sum(0)
-    ahead = np.array([left_y, -left_x, 0]) @ level
-    wobble = ahead @ own[[1, 4, 11, 14]].sum(0) @ ahead / (left_x**2 + left_y**2 + 1e-9) ** 2
-    return Skeleton(
-        id=person.id,
-        frame=frame,
-        joints=mean[:3] + size * shape,
-        covariance=turn(covariance, jacobian) + size**2 * own,
-        views=tuple(view.camera.name for view in person.seen),
-        relative=told.camera is not None,
-        velocity=mean[3:6],
-        velocity_covariance=covariance[3:6, 3:6],
-        heading=float(np.arctan2(-left_x, left_y)),
-        heading_sigma=float(min(np.sqrt(2 * wobble + 0.03**2), np.pi)),
-        height=STANDARD_HEIGHT * size,
-        height_sigma=STANDARD_HEIGHT * float(np.sqrt(covariance[6, 6] + 0.02**2)),
-        existence=chance,
-    )

@@ -25,9 +25,8 @@ def reunions(people: Sequence[Person], world: World, now: int) -> list[list[Pers
     new = [p for p in people if not p.id and p in world and p.current]
     if not lost or not new:
         return []
-    slots = world.filter.slots
     before, after = np.broadcast_arrays(
-        np.array([[slots[p]] for p in lost]), [[slots[p] for p in new]]
+        world.filter.columns(lost, range(7))[:, None], world.filter.columns(new, range(7))
     )
     offset, spread = world.filter.difference(before, after)
     # They either walked on, or changed their pace at some moment while out of sight.

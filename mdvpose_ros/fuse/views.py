@@ -4,19 +4,16 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from mdvpose_ros.arrays import Array
-from mdvpose_ros.frame import SECOND, CameraPose
+from mdvpose_ros.frame import SECOND, CameraPose, Frame
 
 COAST = 3 * SECOND // 10  # an unseen person is published for this long
 REMEMBER = 2 * SECOND  # and can be picked up again for this long
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Camera:
     name: str
-    stamp: int  # of its last frame
+    stamp: int = -1  # of its last frame
     before: int = 0  # the stamp of the frame before
     heard: int = 0  # the tick that brought it
     pose: CameraPose | None = None  # only if it is in our world
@@ -24,44 +21,47 @@ class Camera:
     moves: bool = False  # whether its pose has ever changed
     suspect: int = 0  # since when its pose has not been believed
     strain: float = 0.0  # how surprising its frames are, in squared sigmas
+    size: tuple[int, int] = (0, 0)
     focal: float = 0.0
-    half_view: Array = field(default_factory=lambda: np.zeros(2))  # tangents, to the nearer edges
+    half_view: tuple[float, float] = (0.0, 0.0)  # tangents, to the nearer edges
     interval: float = 0  # usual nanoseconds between frames
+    patience: int = COAST  # how long its views last unseen: at least until its next frame
     views: list[View] = field(default_factory=list)
     retired: list[View] = field(default_factory=list)
+
+    def hear(self, frame: Frame, pose: CameraPose | None, now: int) -> None:
+        if self.stamp >= 0:
+            gap = min(frame.stamp - self.stamp, SECOND)
+            self.interval += (gap - self.interval) * (0.1 if self.interval else 1)
+            self.patience = max(COAST, round(1.5 * self.interval))
+        self.before = self.stamp if self.stamp >= 0 else frame.stamp
+        self.stamp, self.heard, self.size = frame.stamp, now, frame.size
+        if self.pose and pose and not self.moves:
+            old, new = self.pose.world_from_camera, pose.world_from_camera
+            self.moves = old.tobytes() != new.tobytes() and abs(old - new).max() > 1e-6
+        self.pose, self.calibrated = pose, frame.intrinsics is not None
+        if frame.intrinsics:
+            (focal, _, cx), (_, _, cy), _ = frame.intrinsics.matrix.tolist()
+            (width, height), self.focal = frame.size, focal
+            self.half_view = min(cx, width - cx) / focal, min(cy, height - cy) / focal
 
     def retire(self, view: View) -> None:
         self.views.remove(view)
         self.retired.append(view)
-
-    @property
-    def patience(self) -> float:
-        """How long its views last unseen. A slow camera's must last until its next frame."""
-        return max(COAST, 1.5 * self.interval)
+        view.ended = True
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class View:
     key: int
+    trail: int  # its row in the table of `trails`
     camera: Camera
-    rays: Array  # (17, 3), along the world's axes if posed, so that turning does not move them
-    keypoints: Array  # (17, 3) as detected
-    spread: float  # radians
     stamp: int
-    heard: int
-    pose: CameraPose | None  # the camera's, at `stamp`
-    velocity: Array = field(default_factory=lambda: np.zeros(3))  # of the rays, per second
-    frames: int = 1
-    miss: float = 0.35  # how far its keypoints usually are from their prediction
-    # See `anchoring`: metres from the lifted limb joints to the keypoints, last and smoothed.
-    difference: Array = field(default_factory=lambda: np.zeros((12, 2)))
-    lean: Array = field(default_factory=lambda: np.zeros((12, 2)))
-    jitter: float = 0.0
+    heard: int = 0
+    pose: CameraPose | None = None  # the camera's, at `stamp`
+    frames: int = 0
     swapped: bool = False  # whether the detector has left and right the wrong way round
-
-    @property
-    def camera_rays(self) -> Array:
-        return self.rays @ self.pose.world_from_camera[:3, :3] if self.pose else self.rays
+    ended: bool = False
 
     @property
     def current(self) -> bool:

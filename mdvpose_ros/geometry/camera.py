@@ -46,6 +46,10 @@ class Intrinsics:
         focal = GUESSED_FOCAL * max(size)
         return Intrinsics(np.array([[focal, 0, size[0] / 2], [0, focal, size[1] / 2], [0, 0, 1]]))
 
+    @property
+    def focal(self) -> float:
+        return max(self.matrix.item(0, 0), self.matrix.item(1, 1))
+
     def resized(self, measured: Sequence[int], size: Sequence[int]) -> Intrinsics:
         """For images of `size`, if this lens was measured on images of another."""
         scale = np.divide(size, measured)
@@ -61,12 +65,12 @@ class Intrinsics:
     def rays(self, pixels: Array) -> Array:
         """Unit vectors (..., 3) in the optical frame through `pixels` (..., 2)."""
         (fx, shear, cx), (_, fy, cy), _ = self.matrix.tolist()
-        rays = np.ones((*pixels.shape[:-1], 3))
-        rays[..., 1] = (pixels[..., 1] - cy) / fy
-        rays[..., 0] = (pixels[..., 0] - cx - shear * rays[..., 1]) / fx
+        slant = -shear / fx / fy
+        rays = pixels @ np.array([[1 / fx, 0, 0], [slant, 1 / fy, 0]])
+        rays += np.array([-cx / fx - cy * slant, -cy / fy, 1])
         if self.model == "equidistant":  # with no coefficients it is still no pinhole
             return _fisheye_rays(rays[..., :2], self.distortion)
-        if self.distortion.any() and rays.size:
+        if any(self.distortion.tolist()) and rays.size:
             import cv2
 
             # OpenCV's default of five iterations leaves whole pixels at the edge of a wide lens.

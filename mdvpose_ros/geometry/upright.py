@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -11,10 +12,11 @@ from mdvpose_ros.frame import CameraPose, Frame
 
 def quarter_turns(pose: CameraPose | None) -> int:
     """How often to turn a camera's image clockwise to bring the world's up to its top."""
-    if pose is None or np.hypot(*(up := pose.world_from_camera[2, :2])) < 0.3:  # it looks down
+    x, y = pose.world_from_camera[2, :2].tolist() if pose else (0, 0)
+    if math.hypot(x, y) < 0.3:  # it looks down
         return 0
-    angle = np.arctan2(-up[0], -up[1])
-    return round(2 * angle / np.pi) % 4 if abs(angle) > np.pi / 3 else 0
+    angle = math.atan2(-x, -y)
+    return round(2 * angle / math.pi) % 4 if abs(angle) > math.pi / 3 else 0
 
 
 def turned(frame: Frame, quarters: int) -> Frame:

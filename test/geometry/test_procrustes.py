@@ -57,7 +57,8 @@ def test_a_body_of_no_size_stays_finite(rng):
     assert all(np.isfinite(part).all() for part in fused)
 
 
-def test_invert(rng):
-    roots = rng.normal(size=(4, 5, 3, 3))
-    matrices = roots @ roots.swapaxes(-1, -2) + 0.01 * np.eye(3)
-    assert np.allclose(procrustes.invert(matrices), np.linalg.inv(matrices))
+def test_views_that_are_not_finite_are_refused(shape, rng):
+    views = views_of(shape, 3, rng)
+    views.covariance[0, 1, 4] = np.nan
+    with pytest.raises(np.linalg.LinAlgError):
+        procrustes.fuse(views)
