@@ -39,5 +39,17 @@ install(PROGRAMS ${CMAKE_CURRENT_BINARY_DIR}/programs/mdvpose DESTINATION bin)
 
 install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
 
+if(BUILD_TESTING)
+  find_package(ament_cmake_pytest REQUIRED)
+  # Not from the source folder, which would hide the generated messages. ROS's pytest plug-ins are
+  # not needed, and they break under a newer pytest than their own.
+  ament_add_pytest_test(pytest test
+    PYTHON_EXECUTABLE ${interpreter}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}
+    ENV PYTEST_DISABLE_PLUGIN_AUTOLOAD=1
+    APPEND_ENV PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/test
+    TIMEOUT 3600)
+endif()
+
 ament_export_dependencies(rosidl_default_runtime)
 ament_package()

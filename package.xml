@@ -15,10 +15,13 @@
   <depend>std_msgs</depend>
 
   <!-- torch and the other PyPI packages are in requirements.txt. -->
+  <exec_depend>ament_index_python</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>cv_bridge</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>
+  <exec_depend>message_filters</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-opencv</exec_depend>
   <exec_depend>python3-venv</exec_depend>
@@ -30,7 +33,14 @@
   <exec_depend>rviz2</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>tf2_msgs</exec_depend>
+  <exec_depend>tf_transformations</exec_depend>
   <exec_depend>visualization_msgs</exec_depend>
+  <!-- The optional outputs' packages are named in docs/outputs.md. -->
+
+  <test_depend>ament_cmake_pytest</test_depend>
+  <test_depend>python3-h5py</test_depend>
+  <test_depend>python3-hypothesis</test_depend>
+  <test_depend>python3-matplotlib</test_depend>
 
   <member_of_group>rosidl_interface_packages</member_of_group>
 

@@ -9,6 +9,7 @@ DEFINITIONS = "mdvpose_ros.messages.definitions"  # for bags, where there is no 
 
 here = Path(__file__).parent
 package = ElementTree.parse(here / "package.xml")
+requirements = (here / "requirements.txt").read_text().splitlines()
 
 setup(
     name="mdvpose_ros",
@@ -19,7 +20,7 @@ setup(
     packages=[*find_packages(include=["mdvpose_ros*"]), DEFINITIONS],
     package_dir={DEFINITIONS: "msg"},
     package_data={"mdvpose_ros": ["py.typed", "lift/*.safetensors"], DEFINITIONS: ["*.msg"]},
-    install_requires=(here / "requirements.txt").read_text().splitlines(),
+    install_requires=[line.partition(" #")[0].strip() for line in requirements],
     extras_require={
         "rtmpose": ["onnxruntime>=1.17"],
         "train": ["h5py>=3.8", "matplotlib>=3.6", "torch>=2.9"],
