@@ -24,7 +24,8 @@ class _Attention(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         """Attend along N of (B, M, N, C)."""
-        q, k, v = self.qkv(x.flatten(0, 1)).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
+        rows = x.to(self.qkv.weight.dtype, memory_format=torch.contiguous_format).flatten(0, 1)
+        q, k, v = self.qkv(rows).unflatten(-1, (3, HEADS, -1)).permute(2, 0, 3, 1, 4)
         mixed = functional.scaled_dot_product_attention(q, k, v)
         return self.proj(mixed.transpose(1, 2).reshape(x.shape))
 
@@ -35,7 +36,7 @@ class _Perceptron(nn.Module):
         self.fc1, self.fc2 = nn.Linear(width, hidden), nn.Linear(hidden, width)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.fc2(functional.gelu(self.fc1(x)))
+        return self.fc2(functional.gelu(self.fc1(x.to(self.fc1.weight.dtype))))
 
 
 class _Block(nn.Module):
@@ -77,6 +78,12 @@ class DSTformer(nn.Module):
                 nn.init.trunc_normal_(parameter, std=0.02)
             elif name.endswith("bias"):
                 nn.init.zeros_(parameter)
+
+    def halve(self) -> None:
+        """Keep the blocks' products in float16. Their sums and norms stay float32."""
+        for module in self.modules():
+            if isinstance(module, _Attention | _Perceptron):
+                module.half()
 
     def forward(self, keypoints: Tensor) -> Tensor:
         """(B, T, 17, 3) of x, y and confidence to (B, T, 17, 3). Every frame sees every other."""

@@ -40,6 +40,16 @@ class Lifted(NamedTuple):
     centre: Array
     centre_sigma: Array
 
+    @staticmethod
+    def unpacked(rows: Array) -> Lifted:
+        """From (N, 90), with the fields side by side."""
+        return Lifted(
+            rows[:, :51].astype(float).reshape(-1, 17, 3),
+            rows[:, 51:85].astype(float).reshape(-1, 17, 2),
+            rows[:, 85:88].astype(float),
+            rows[:, 88:].astype(float),
+        )
+
 
 class Lifter(Protocol):
     def observe(self, sightings: Sightings) -> None:

@@ -1,11 +1,8 @@
-"""What both lifting networks take and give."""
+"""What both lifting networks take."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
-
-from torch import Tensor
 
 from mdvpose_ros.arrays import Array
 
@@ -26,12 +23,3 @@ class Sequences:
     queries: Array  # (B, Q) seconds
     newest: Array  # (B, Q) the last frame that each query may use
     h36m: Array | None = None  # (B, T, 17, 3) pixels and scores, where data come in that layout
-
-
-class Estimate(NamedTuple):
-    """Poses of a body of standard height. The view frame is `look_at(centre)`."""
-
-    shape: Tensor  # (..., 17, 3) metres around the joints' mean, in the view frame
-    sigma: Tensor  # (..., 17, 2) metres, across and along the line of sight
-    centre: Tensor  # (..., 3) the joints' mean in the optical frame
-    centre_sigma: Tensor  # (..., 2) metres across the line of sight; share of the range along it

@@ -1,114 +1,127 @@
-"""Runs the streaming network frame by frame, for all tracks at once, in fixed memory per track."""
+"""Runs the streaming network frame by frame, for all tracks at once, in fixed memory per track.
+
+This file keeps the books, on the host. An `Engine` holds what the network makes of each frame.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Annotated, Protocol
 
 import numpy as np
-import torch
 
-from mdvpose_ros.arrays import Array
-from mdvpose_ros.errors import InputError
+from mdvpose_ros.arrays import Array, Bools1, Floats2, Floats3, Ints1
+from mdvpose_ros.compiled import kernel
 from mdvpose_ros.lift import features as feature
 from mdvpose_ros.lift.lifter import Lifted, Sightings
-from mdvpose_ros.lift.memory import LANDMARKS, RECENT, SLOTS, attention, is_landmark
-from mdvpose_ros.lift.streaming_network import MEMORY, StreamingNetwork
+from mdvpose_ros.lift.memory import PLACE, SLOTS, TIME, anchor_slot, empty, in_reach, remember
+
+MAX_TRACKS = 4096
+PLACES = MAX_TRACKS * SLOTS  # of frames. The system lends no memory to those that are never used.
+Singles2 = Annotated[Array, "f4", 2]
 
 
-class _Track:
-    """Which slot holds which frame: the rule of `memory.remembered`, one frame at a time."""
+class Engine(Protocol):
+    def step(self, frames: Array, new: Array, queries: Array) -> Array:
+        """Encode the `new` (M,) places of `frames` (PLACES, WIDTH), then answer `queries`.
 
-    def __init__(self, row: int, born: int) -> None:
-        self.row, self.born = row, born
-        self.recent: list[tuple[int, bool]] = []
-        self.landmarks: list[int] = []
-
-    def next_slot(self, landmark: bool) -> int:
-        slot = len(self.recent) + len(self.landmarks)
-        if len(self.recent) == RECENT:
-            oldest, keep = self.recent.pop(0)
-            if not keep:
-                slot = oldest
-            else:
-                self.landmarks.append(oldest)
-                if len(self.landmarks) > LANDMARKS:
-                    slot = self.landmarks.pop(0)
-        self.recent.append((slot, landmark))
-        return slot
+        A query (3 * SLOTS,) holds the places of frames, anchor first, then the seconds by which
+        it leads each, then whether it attends to each. The answers are rows for `Lifted.unpacked`.
+        """
 
 
 class StreamingLifter:
-    def __init__(self, network: StreamingNetwork, device: torch.device) -> None:
-        if network.config.positions != "seconds":
-            raise InputError("weights with frame-index positions are for `mdvpose evaluate` only")
-        self._network, self._device = network.to(device).eval(), device
-        self._tracks: dict[int, _Track] = {}
-        self._free: list[int] = []
-        self._times: Array = np.zeros(
-            (0, SLOTS)
-        )  # seconds since the track began; NaN in an empty slot
-        self._latest: Array = np.zeros((0, feature.WIDTH), np.float32)
-        self._anchors = torch.zeros(0, feature.WIDTH + network.config.width, device=device)
-        self._memory = torch.zeros(0, SLOTS, MEMORY + 3, device=device)
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._rows: dict[int, int] = {}
+        self._free = list(reversed(range(MAX_TRACKS)))
+        self._born = np.zeros(MAX_TRACKS, np.int64)
+        self._memories = empty(np.arange(PLACES).reshape(-1, SLOTS))
+        self._frames = np.zeros((PLACES, feature.WIDTH), np.float32)
+        self._new: set[int] = set()  # places that the engine has yet to see
 
-    @torch.inference_mode()
     def observe(self, sightings: Sightings) -> None:
         keys = sightings.tracks.tolist()
-        for key, stamp in zip(keys, sightings.stamps.tolist(), strict=True):
-            if key not in self._tracks:
-                self._tracks[key] = _Track(self._new_row(), stamp)
-        tracks, rows, times = self._look_up(keys, sightings.stamps)
-        previous = np.fmax.reduce(self._times[rows], 1, initial=-feature.NO_PREVIOUS_S)
-        features = feature.describe(
-            sightings.rays, sightings.scores, sightings.calibrated, sightings.up
+        for index, key in enumerate(keys):
+            if key not in self._rows:
+                self._begin(key, sightings.stamps[index])
+        rows = np.array([self._rows[key] for key in keys], np.int64)
+        places = _observe(
+            self._frames,
+            self._memories,
+            self._born,
+            rows,
+            np.ascontiguousarray(sightings.stamps, np.int64),
+            np.ascontiguousarray(sightings.rays, float),
+            np.ascontiguousarray(sightings.scores, float),
+            np.ascontiguousarray(sightings.calibrated, bool),
+            np.ascontiguousarray(sightings.up, float),
         )
-        feature.add_motion(features, self._latest[rows], times - previous)
-        landmarks = is_landmark(times, previous).tolist()
-        slots = [track.next_slot(mark) for track, mark in zip(tracks, landmarks, strict=True)]
-        self._times[rows, slots], self._latest[rows] = times, features
-        described, places = self._send(features), self._send(rows * SLOTS + slots)
-        token, memory = self._network.encode(described)
-        self._anchors.index_copy_(0, places, torch.cat([described, token], -1))
-        self._memory.flatten(0, 1).index_copy_(0, places, memory)
+        self._new.update(places.tolist())
 
-    @torch.inference_mode()
     def query(self, tracks: Sequence[int], stamps: Array) -> Lifted:
-        _, rows, times = self._look_up(tracks, stamps)
-        leads = (times[:, None] - self._times[rows]).astype(np.float32)
-        kept = np.isfinite(leads)
-        leads[~kept] = 0
-        mask, slots = attention(leads, kept)
-        anchor = self._anchors.index_select(0, self._send(rows * SLOTS + slots))[:, None]
-        estimate = self._network.decode(
-            anchor[..., feature.WIDTH :].to(self._network.embed.weight.dtype),
-            anchor[..., : feature.WIDTH],
-            self._send(leads[np.arange(len(rows)), slots, None]),
-            self._memory.index_select(0, self._send(rows)),
-            self._send(leads[:, None]),
-            self._send(mask[:, None]),
-        )
-        return Lifted(*(part.cpu().numpy()[:, 0].astype(float) for part in estimate))
+        rows = np.array([self._rows[key] for key in tracks], np.int64)
+        queries = np.empty((len(rows), 3 * SLOTS), np.float32)
+        stamps, which = np.ascontiguousarray(stamps, np.int64), np.empty_like(rows)
+        count = _ask(self._memories, self._born, rows, stamps, queries, which)
+        new = np.fromiter(self._new, np.int64, len(self._new))
+        answers = self._engine.step(self._frames, new, queries[:count])
+        self._new.clear()
+        return Lifted.unpacked(answers.take(which, 0))
 
     def forget(self, tracks: Sequence[int]) -> None:
-        self._free += [self._tracks.pop(key).row for key in tracks]
+        self._free += [self._rows.pop(key) for key in tracks]
 
-    def _look_up(self, keys: Sequence[int], stamps: Array) -> tuple[list[_Track], Array, Array]:
-        tracks = [self._tracks[key] for key in keys]
-        rows, born = np.array([(track.row, track.born) for track in tracks], np.int64).T
-        return tracks, rows, (stamps - born) * 1e-9
-
-    def _send(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(np.ascontiguousarray(array)).to(self._device)
-
-    def _new_row(self) -> int:
+    def _begin(self, key: int, stamp: int) -> None:
         if not self._free:
-            old, more = len(self._times), max(len(self._times), 16)
-            self._free = list(range(old, old + more))
-            self._times, self._latest = (
-                np.pad(array, ((0, more), (0, 0))) for array in (self._times, self._latest)
-            )
-            self._anchors = torch.nn.functional.pad(self._anchors, (0, 0, 0, more * SLOTS))
-            self._memory = torch.nn.functional.pad(self._memory, (0, 0, 0, 0, 0, more))
-        row = self._free.pop()
-        self._times[row], self._latest[row], self._memory[row] = np.nan, 0, 1
-        return row
+            raise ValueError(f"the lifter holds at most {MAX_TRACKS} tracks")
+        row = self._rows[key] = self._free.pop()
+        self._born[row], self._memories[row, :, :PLACE] = stamp, (-np.inf, 1)
+
+
+@kernel
+def _observe(
+    frames: Singles2,
+    memories: Floats3,
+    born: Ints1,
+    rows: Ints1,
+    stamps: Ints1,
+    rays: Floats3,
+    scores: Floats2,
+    calibrated: Bools1,
+    up: Floats2,
+) -> Array:
+    """Remember a frame for each of `rows`, and give the places that they are described at."""
+    places = np.empty_like(rows)
+    for n in range(len(rows)):
+        memory, time = memories[rows[n]], (stamps[n] - born[rows[n]]) * 1e-9
+        remember(memory, time)
+        places[n] = memory[0, PLACE]
+        frame, previous = frames[places[n]], frames[int(memory[1, PLACE])]
+        feature.describe(frame, rays[n], scores[n], 1.0 * calibrated[n], up[n])
+        feature.add_motion(frame, previous, time - memory[1, TIME])
+    return places
+
+
+@kernel
+def _ask(
+    memories: Floats3, born: Ints1, rows: Ints1, stamps: Ints1, queries: Singles2, which: Ints1
+) -> int:
+    """Write the engine's `queries` and count them. A track asked twice alike shares one."""
+    count, last = 0, np.full(MAX_TRACKS, -1, np.int32)
+    for n in range(len(rows)):
+        row = rows[n]
+        if last[row] >= 0 and stamps[last[row]] == stamps[n]:
+            which[n] = which[last[row]]
+            continue
+        memory, time, query = memories[row], (stamps[n] - born[row]) * 1e-9, queries[count]
+        last[row], which[n], count = n, count, count + 1
+        anchor = anchor_slot(memory, time)
+        for column in range(SLOTS):
+            slot = (anchor + column) % SLOTS
+            attended = slot == anchor or in_reach(memory, slot, time)
+            slot = slot if attended else anchor  # never read what an earlier track left behind
+            query[column] = memory[slot, PLACE]
+            query[SLOTS + column] = time - memory[slot, TIME]
+            query[2 * SLOTS + column] = attended
+    return count

@@ -16,9 +16,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from mdvpose_ros.lift import features as feature
-from mdvpose_ros.lift.memory import attention, remembered
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Estimate, Sequences
-from mdvpose_ros.lift.trajectory import Trajectory, place
+from mdvpose_ros.lift.estimate import Estimate
+from mdvpose_ros.lift.memory import SLOTS, attention
+from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.trajectory import Trajectory, place, view
 from mdvpose_ros.schema import Schema
 
 HEADS = 4
@@ -43,7 +44,9 @@ class GatedLayer(nn.Module):
         nn.init.zeros_(self.reduce.weight)
 
     def forward(self, x: Tensor) -> Tensor:
-        gate, value = self.expand(functional.layer_norm(x, x.shape[-1:])).chunk(2, -1)
+        normal = _norm(x)
+        halves = zip(self.expand.weight.chunk(2), self.expand.bias.chunk(2), strict=True)
+        gate, value = (functional.linear(normal, *half) for half in halves)  # spares a copy
         return x + self.reduce(functional.silu(gate) * value)
 
 
@@ -54,13 +57,13 @@ class Recall(nn.Module):
         self.reduce = nn.Linear(HEADS * MEMORY, width, bias=False)
         nn.init.zeros_(self.reduce.weight)
 
-    def forward(self, x: Tensor, memory: Tensor, bias: Tensor) -> Tensor:
-        """Queries (B, Q, C), memory (B, T, MEMORY) and attention bias (B, Q * HEADS, T)."""
-        query = self.query(functional.layer_norm(x, x.shape[-1:])).view(x.shape[0], -1, MEMORY)
+    def forward(self, x: Tensor, keys: Tensor, bias: Tensor) -> Tensor:
+        """Queries (B, Q, C), keys (B, T, MEMORY) and attention bias (B, Q * HEADS, T)."""
+        query = self.query(_norm(x)).reshape(len(x), -1, MEMORY)
         with torch.autocast(x.device.type, enabled=False):  # tiny products are faster in float32
-            logits = torch.baddbmm(bias, query.float(), memory.mT, alpha=MEMORY**-0.5)
-            recalled = torch.bmm(logits.softmax(-1), memory)
-        return x + self.reduce(recalled.view(*x.shape[:2], -1).to(x.dtype))
+            logits = torch.baddbmm(bias, query.float(), keys.mT, alpha=MEMORY**-0.5)
+            recalled = logits.softmax(-1) @ keys
+        return x + self.reduce(recalled.reshape(*x.shape[:2], -1).to(x.dtype))
 
 
 class StreamingNetwork(nn.Module):
@@ -86,57 +89,56 @@ class StreamingNetwork(nn.Module):
             self.head.bias.zero_()
 
     def halve(self) -> None:
-        """Keep the wide layers in bfloat16, in which they are trained. Geometry stays float32."""
+        """Keep the wide layers in float16, in which they are stored. Geometry stays float32."""
         for part in (self.embed, self.encoder, self.memorize, self.recalls, self.decoder):
-            part.bfloat16()
+            part.half()
 
-    def encode(self, features: Tensor) -> tuple[Tensor, Tensor]:
-        """Frames (..., WIDTH) to their tokens and their memories (..., MEMORY + 3)."""
-        token = self.encoder(
-            self.embed(features[..., : feature.LEARNED].to(self.embed.weight.dtype))
-        )
-        memory = self.memorize(functional.layer_norm(token, token.shape[-1:])).float()
-        centre = place(0.1 * memory[..., MEMORY:], features)
-        return token, torch.cat([memory[..., :MEMORY], centre], -1)
+    def encode(self, features: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Frames (..., WIDTH) to their tokens, keys (..., MEMORY) and centres (..., 3)."""
+        learned = features[..., : feature.LEARNED].to(self.embed.weight.dtype)
+        token = self.encoder(self.embed(learned))
+        keys, centre = self.memorize(_norm(token)).float().split([MEMORY, 3], -1)
+        return token, keys, place(0.1 * centre, *view(features))
 
     def decode(
         self,
         token: Tensor,
         features: Tensor,
         lead: Tensor,
-        memory: Tensor,
+        keys: Tensor,
+        centres: Tensor,
         leads: Tensor,
         mask: Tensor,
     ) -> Estimate:
         """Answer (B, Q) queries.
 
-        `token` and `features` belong to each query's anchor, which it leads by `lead` (B, Q)
-        seconds. `leads` and `mask` (B, Q, T) relate each query to `memory` (B, T, MEMORY + 3).
+        `token` and `features` belong to each query's anchor, which it leads by `lead` (B, Q, 1)
+        seconds. `leads` and `mask` (B, Q, T) relate each query to the (B, T) keys and centres.
         """
         with torch.autocast(token.device.type, enabled=False):
-            when = self.time_token(self._tell_time(lead)).to(token.dtype)
-            bias = 3 * self.time_bias(self._tell_time(leads)) - 2 * leads.abs()[..., None]
-            bias = bias.masked_fill(~mask[..., None], -1e4).mT
+            clock = self._tell_time(torch.cat([lead, leads], -1))
+            when = self.time_token(clock[..., 0, :]).to(token.dtype)
+            fading = torch.where(mask, -2 * leads.abs(), -1e4)[..., None, :]
+            bias = 3 * self.time_bias(clock[..., 1:, :]).mT + fading
+        *heads, fits = bias.split([HEADS] * len(self.recalls) + [Trajectory.FITS], -2)
         blend = (when[..., :1] + 2).sigmoid()
         x = torch.lerp(self.mask_token.to(token.dtype), token, blend) + when[..., 1:]
-        keys = memory[..., :MEMORY]
         for index, layer in enumerate(self.decoder):
             if index < len(self.recalls):
-                heads = bias[:, :, index * HEADS : (index + 1) * HEADS]
-                x = self.recalls[index](x, keys, heads.flatten(1, 2))
+                x = self.recalls[index](x, keys, heads[index].flatten(1, 2))
             x = layer(x)
         with torch.autocast(token.device.type, enabled=False):
-            out = self.head(functional.layer_norm(x.float(), x.shape[-1:]))
+            out = self.head(_norm(x.float()))
             shape, sigma, guess = _pose(out, features, lead)
             centre, centre_sigma = self.trajectory(
-                guess, out[..., 104:], features, memory[..., MEMORY:], leads, bias
+                guess, out[..., 104:], features, centres, leads[..., None, :], fits
             )
         return Estimate(shape, sigma, centre, centre_sigma)
 
     def _tell_time(self, seconds: Tensor) -> Tensor:
         """The implicit position encoding: (...) seconds to (..., 16)."""
-        scales = torch.stack([0.5 * torch.asinh(seconds * 40), torch.tanh(seconds * 20)], -1)
-        return self.clock(scales).sin()
+        scales = 0.5 * (seconds * 40).asinh(), (seconds * 20).tanh()
+        return self.clock(torch.cat([scale[..., None] for scale in scales], -1)).sin()
 
     def forward(self, sequences: Sequences) -> Estimate:
         """Lift whole sequences at once. `StreamingLifter` gives the same, frame by frame."""
@@ -148,36 +150,51 @@ class StreamingNetwork(nn.Module):
         if self.config.positions == "index":
             times = np.broadcast_to(np.arange(times.shape[1]) / 30, times.shape)
             queries = newest / 30
-        described = feature.describe(
-            sequences.rays, sequences.scores, sequences.calibrated[:, None], sequences.up
-        )[rows, order]
-        seconds = np.diff(times, prepend=times[:, :1] - feature.NO_PREVIOUS_S)
-        feature.add_motion(described, np.roll(described, 1, axis=1), seconds)
+        rays, scores, up = (
+            a[rows, order] for a in (sequences.rays, sequences.scores, sequences.up)
+        )
+        described = feature.describe_sequences(rays, scores, sequences.calibrated, up, times)
         leads = (queries[..., None] - times[:, None]).astype(np.float32)
-        mask, anchor = attention(leads, remembered(times, newest))
+        mask, anchor = attention(times, queries, newest)
         arrays = (described, leads, mask, anchor)
         return self.lift(*(torch.as_tensor(a, device=self.mask_token.device) for a in arrays))
 
     def lift(self, features: Tensor, leads: Tensor, mask: Tensor, anchor: Tensor) -> Estimate:
         """The part of `forward` that runs on the device."""
-        token, memory = self.encode(features)
+        token, keys, centres = self.encode(features)
         anchor = anchor[..., None]
         token, features = (x.take_along_dim(anchor, 1) for x in (token, features))
-        return self.decode(token, features, leads.gather(2, anchor)[..., 0], memory, leads, mask)
+        return self.decode(token, features, leads.gather(2, anchor), keys, centres, leads, mask)
+
+    def answer(
+        self, queries: Tensor, frames: Tensor, tokens: Tensor, keys: Tensor, centres: Tensor
+    ) -> Tensor:
+        """The second half of `Engine.step`, from tables of frames and what `encode` gave."""
+        places, leads, mask = queries.split([SLOTS] * 3, -1)
+        places, leads, mask = places.long(), leads[:, None], mask[:, None] > 0
+        anchor = places[:, :1]
+        past = keys[places], centres[places], leads, mask
+        estimate = self.decode(tokens[anchor], frames[anchor], leads[..., :1], *past)
+        return estimate.packed().flatten(1)
+
+
+def _norm(x: Tensor) -> Tensor:
+    return functional.layer_norm(x, x.shape[-1:])
 
 
 def _pose(out: Tensor, features: Tensor, lead: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Shape, sigma and a first guess at the centre. The head corrects the observed points."""
-    joint = out[..., :102].unflatten(-1, (17, 6))
-    points, step = (features[..., s].unflatten(-1, (17, 2)) for s in (feature.JOINTS, feature.STEP))
-    between = (lead[..., None] / features[..., feature.SECONDS]).clamp(-1, 0)[..., None]
-    points = points + (between + joint[..., 3:4]) * step + 0.3 * joint[..., :2]
-    middle = points.mean(-2, keepdim=True)
-    depth = joint[..., 2:3]
-    log_size, calibrated = 0.3 * out[..., 102:103], features[..., feature.LENS][..., :1] > 0
+    # Joints go along the last axis, where sums and products vectorise.
+    shift, depth, slide, doubt = out[..., :102].unflatten(-1, (17, 6)).mT.split([2, 1, 1, 2], -2)
+    seen = features[..., feature.JOINTS : feature.SECONDS].unflatten(-1, (4, 17))
+    points, step = seen.split([2, 2], -2)
+    between = (lead / features[..., feature.SECONDS, None]).clamp(-1, 0)[..., None]
+    points = points + (between + slide) * step + 0.3 * shift
+    middle = points.mean(-1, True)
+    log_size, calibrated = 0.3 * out[..., 102:103], features[..., feature.CALIBRATED, None] > 0
     guessed = 0.4 * (out[..., 103:104] - 1.5).sigmoid()
-    perspective = torch.where(calibrated, features[..., feature.SPREAD], guessed)[..., None]
-    shape = torch.cat([(points - middle) * (1 + perspective * depth), depth], -1)
-    shape = Trajectory.SPREAD_M * log_size.exp()[..., None] * (shape - shape.mean(-2, True))
-    sigma = (joint[..., 4:] - 2.8).exp() + 3e-4
-    return shape, sigma, torch.cat([middle[..., 0, :], log_size], -1)
+    perspective = torch.where(calibrated, features[..., feature.SPREAD, None], guessed)[..., None]
+    shape = torch.cat([(points - middle) * (1 + perspective * depth), depth], -2)
+    shape = Trajectory.SPREAD_M * log_size.exp()[..., None] * (shape - shape.mean(-1, True))
+    sigma = (doubt - 2.8).exp() + 3e-4
+    return shape.mT, sigma.mT, torch.cat([middle.flatten(-2), log_size], -1)

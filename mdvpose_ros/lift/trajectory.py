@@ -36,30 +36,38 @@ class Trajectory(nn.Module):
         leads: Tensor,
         bias: Tensor,
     ) -> tuple[Tensor, Tensor]:
-        """Centre (B, Q, 3) and its sigma (B, Q, 2), from past `centres` (B, T, 3)."""
-        spread = features[..., None, feature.SPREAD]
-        seen = centres[:, None] @ features[..., feature.ROTATION].unflatten(-1, (3, 3))
-        distance = torch.linalg.vector_norm(seen, dim=-1, keepdim=True)
-        across = seen[..., :2] / (distance * spread)
-        path = torch.cat([across, (distance * spread / self.SPREAD_M).log()], -1)
-        path = (path - guess[..., None, :]).clamp(-8, 8)
-        weights = bias[:, :, -self.FITS :].softmax(-1)
-        mean_lead = weights @ leads[..., None]
-        offsets = leads[..., None, :] - mean_lead
+        """Centre (B, Q, 3) and its sigma (B, Q, 2), from past `centres` (B, T, 3).
+
+        `bias` (B, Q, FITS, T) weighs those, and each query leads them by `leads` (B, Q, 1, T).
+        """
+        spread, view_from_camera = view(features)
+        seen = view_from_camera @ centres[:, None].mT
+        apparent = (seen * seen).sum(-2, True).sqrt() * spread[..., None]
+        path = torch.cat([seen[..., :2, :] / apparent, (apparent / self.SPREAD_M).log()], -2)
+        path = (path - guess[..., None]).clamp(-8, 8).mT
+        weights = bias.softmax(-1)
+        mean_lead = (weights * leads).sum(-1, True)
+        offsets = leads - mean_lead
         moments = weights * offsets
-        slope = moments @ path / ((moments * offsets).sum(-1, keepdim=True) + 1e-4)
+        slope = moments @ path / ((moments * offsets).sum(-1, True) + 1e-4)
         fits = weights @ path - slope * mean_lead
-        evidence = torch.asinh(torch.cat([5 * fits, 0.5 * slope], -1)).flatten(-2)
+        evidence = torch.cat([5 * fits, 0.5 * slope], -1).asinh().flatten(-2)
         out = self.head(functional.silu(self.judge(torch.cat([controls, evidence], -1))))
-        trust = out[..., 5:].unflatten(-1, (self.FITS, 3))
-        refined = guess + (trust * fits).sum(-2) + 0.1 * out[..., :3]
-        return place(refined, features), (out[..., 3:5] - 3).exp() + 1e-3
+        shift, doubt, trust = out.split([3, 2, 3 * self.FITS], -1)
+        refined = guess + (trust.unflatten(-1, (self.FITS, 3)) * fits).sum(-2, False) + 0.1 * shift
+        return place(refined, spread, view_from_camera), (doubt - 3).exp() + 1e-3
 
 
-def place(coordinates: Tensor, features: Tensor) -> Tensor:
+def view(features: Tensor) -> tuple[Tensor, Tensor]:
+    """The spread (..., 1) and view_from_camera (..., 3, 3) of frames."""
+    rotation = features[..., feature.ROTATION :].unflatten(-1, (3, 3))
+    return features[..., feature.SPREAD, None], rotation
+
+
+def place(coordinates: Tensor, spread: Tensor, view_from_camera: Tensor) -> Tensor:
     """Anchor coordinates (..., 3) to metres in the optical frame."""
-    spread = features[..., feature.SPREAD]
-    direction = functional.pad(coordinates[..., :2] * spread, (0, 1), value=1.0)
-    distance = Trajectory.SPREAD_M * coordinates[..., 2:].exp() / spread
-    local = direction * (distance / torch.linalg.vector_norm(direction, dim=-1, keepdim=True))
-    return (features[..., feature.ROTATION].unflatten(-1, (3, 3)) * local[..., None, :]).sum(-1)
+    across, log_range = coordinates.split([2, 1], -1)
+    across = across * spread
+    length = ((across * across).sum(-1, True) + 1).sqrt()
+    depth = Trajectory.SPREAD_M * log_range.exp() / (spread * length)
+    return (torch.cat([across * depth, depth], -1)[..., None] * view_from_camera).sum(-2, False)

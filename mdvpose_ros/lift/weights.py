@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import pickle
-from importlib import resources
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,12 +15,12 @@ from pydantic import Field
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io.atomic import replacing
 from mdvpose_ros.lift.conventions import Name
+from mdvpose_ros.lift.shipped import find_weights
 from mdvpose_ros.lift.streaming_network import StreamingConfig, StreamingNetwork
 from mdvpose_ros.lift.windowed_network import DSTformerConfig, WindowedNetwork
 from mdvpose_ros.schema import Schema
 
 FORMAT_VERSION = 1
-SHIPPED = Path(str(resources.files("mdvpose_ros.lift") / "streaming.safetensors"))
 
 Network = StreamingNetwork | WindowedNetwork
 NetworkConfig = Annotated[StreamingConfig | DSTformerConfig, Field(discriminator="kind")]
@@ -54,9 +53,7 @@ def save(network: Network, path: Path, recipe: dict[str, Any]) -> None:
 
 def load(path: str | Path = "", convention: Name = "native") -> Network:
     """Read our weights (the shipped ones by default), or a checkpoint of the named convention."""
-    path = Path(path or SHIPPED).expanduser()
-    if not path.is_file():
-        raise InputError(f"weights not found: {path}")
+    path = find_weights(path)
     config, tensors = _read_ours(path) if convention == "native" else _read_theirs(path, convention)
     network = build(config)
     try:

@@ -12,11 +12,12 @@ import torch
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.rotations import unit
 from mdvpose_ros.lift.lifter import LIMB_SPEED, Lifted, Sightings
+from mdvpose_ros.lift.replay import Replayer, buckets
 from mdvpose_ros.lift.resampling import resample
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
-from mdvpose_ros.lift.windowed_network import WindowedNetwork
+from mdvpose_ros.lift.windowed_network import COLUMNS, WindowedNetwork
 
-CHUNK = 8  # windows at once, which bounds memory
+CPU_WINDOWS, GPU_FRAMES = 8, 2048  # at once, which bounds memory
 
 
 class _Seen(NamedTuple):
@@ -31,7 +32,15 @@ class WindowedLifter:
         self._network = network.to(device).eval()
         self._grid = np.arange(1 - network.config.window, 1) / network.config.rate
         self._frames: dict[int, deque[_Seen]] = {}
-        self._lifted: dict[int, Lifted] = {}  # over the grid, until the track's next frame
+        self._lifted: dict[int, Array] = {}  # packed, over the grid, until the track's next frame
+        window = network.config.window
+        on_gpu = device.type == "cuda"  # on a CPU, padding would only cost time
+        self._replayer = Replayer(
+            lambda described: network.lift(described).packed(),
+            np.ones((window, sum(COLUMNS))),
+            buckets(GPU_FRAMES // window) if on_gpu else range(1, CPU_WINDOWS + 1),
+            device,
+        )
 
     def observe(self, sightings: Sightings) -> None:
         points = np.concatenate([sightings.pixels, sightings.rays], -1)
@@ -43,26 +52,23 @@ class WindowedLifter:
             self._lifted.pop(key, None)
 
     def query(self, tracks: Sequence[int], stamps: Array) -> Lifted:
-        stale = [key for key in dict.fromkeys(tracks) if key not in self._lifted]
-        for start in range(0, len(stale), CHUNK):
-            self._lift(stale[start : start + CHUNK])
-        poses = []
-        for key, stamp in zip(tracks, stamps.tolist(), strict=True):
-            lead = (stamp - self._frames[key][-1].stamp) * 1e-9
-            position = np.interp(lead, self._grid, np.arange(len(self._grid)))
-            weights = np.maximum(1 - np.abs(np.arange(len(self._grid)) - position), 0)
-            pose = Lifted(*(np.tensordot(weights, part, 1) for part in self._lifted[key]))
-            doubt = LIMB_SPEED * max(lead, 0)  # it cannot predict, so its last pose is held
-            centre_sigma = pose.centre_sigma + np.array([doubt, 0])
-            poses.append(pose._replace(sigma=pose.sigma + doubt, centre_sigma=centre_sigma))
-        return Lifted(*map(np.array, zip(*poses, strict=True)))
+        if stale := [key for key in dict.fromkeys(tracks) if key not in self._lifted]:
+            self._lift(stale)
+        leads = (stamps - [self._frames[key][-1].stamp for key in tracks]) * 1e-9
+        steps = np.arange(len(self._grid))
+        weights = np.maximum(1 - np.abs(steps - np.interp(leads, self._grid, steps)[:, None]), 0)
+        poses = [share @ self._lifted[key] for share, key in zip(weights, tracks, strict=True)]
+        lifted = Lifted.unpacked(np.array(poses))
+        doubt = LIMB_SPEED * np.maximum(leads, 0)  # it cannot predict, so its last pose is held
+        lifted.sigma[:] += doubt[:, None, None]
+        lifted.centre_sigma[:, 0] += doubt
+        return lifted
 
     def forget(self, tracks: Sequence[int]) -> None:
         for key in tracks:
             del self._frames[key]
             self._lifted.pop(key, None)
 
-    @torch.inference_mode()
     def _lift(self, keys: list[int]) -> None:
         windows = [self._window(self._frames[key]) for key in keys]
         points, scores = map(np.array, zip(*windows, strict=True))
@@ -78,9 +84,8 @@ class WindowedLifter:
             queries=times,
             newest=np.tile(np.arange(len(self._grid)), (len(keys), 1)),
         )
-        parts = [part.double().cpu().numpy() for part in self._network(sequences)]
-        for row, key in enumerate(keys):
-            self._lifted[key] = Lifted(*(part[row] for part in parts))
+        poses = self._replayer(self._network.describe(sequences))
+        self._lifted.update(zip(keys, map(np.copy, poses), strict=True))
 
     def _window(self, frames: deque[_Seen]) -> tuple[Array, Array]:
         stamps, points, scores, _ = map(np.array, zip(*frames, strict=True))

@@ -9,8 +9,8 @@ from torch import Tensor
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry import procrustes
+from mdvpose_ros.lift.estimate import Estimate
 from mdvpose_ros.lift.features import face_person
-from mdvpose_ros.lift.sequences import Estimate
 from mdvpose_ros.schema import Schema
 from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS, STANDARD_HEIGHT, height
 from mdvpose_ros.train.batch import Batch

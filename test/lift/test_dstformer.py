@@ -16,6 +16,7 @@ from mdvpose_ros.lift.dstformer import DSTformer
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.resampling import resample
 from mdvpose_ros.lift.sequences import Sequences
+from mdvpose_ros.lift.shipped import SHIPPED
 from mdvpose_ros.lift.windowed import WindowedLifter
 from mdvpose_ros.lift.windowed_network import DSTformerConfig
 from mdvpose_ros.sim.bodies import COCO
@@ -92,10 +93,10 @@ def test_a_checkpoint_cannot_run_code(tmp_path):
 
 
 def test_our_files_carry_version_config_and_recipe(tmp_path):
-    with safetensors.safe_open(weights.SHIPPED, "pt") as file:
+    with safetensors.safe_open(SHIPPED, "pt") as file:
         metadata = file.metadata()
     assert metadata["format_version"] == "1" and '"muon_rate"' in metadata["recipe"]
-    assert weights.SHIPPED.stat().st_size < 12e6
+    assert SHIPPED.stat().st_size < 12e6
     safetensors.torch.save_file(
         {}, tmp_path / "new.safetensors", metadata | {"format_version": "2"}
     )

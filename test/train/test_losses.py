@@ -4,7 +4,7 @@ import torch
 from support import walks
 
 from mdvpose_ros.geometry.rotations import from_rotation_vector
-from mdvpose_ros.lift.sequences import Estimate
+from mdvpose_ros.lift.estimate import Estimate
 from mdvpose_ros.train import losses
 from mdvpose_ros.train.filming import Filming, Sampling
 from mdvpose_ros.train.metrics import errors

@@ -17,6 +17,7 @@ from mdvpose_ros.errors import InputError
 from mdvpose_ros.io import streams
 from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
+from mdvpose_ros.lift.shipped import SHIPPED
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import Stage, walker
 from mdvpose_ros.train import datasets, metrics
@@ -145,7 +146,7 @@ def test_two_processes_learn_from_both_their_batches(motion, tmp_path):
 def test_frozen_parameters_stay_and_no_path_leaks(motion, tmp_path, device):
     config = TrainConfig.parse(recipe(motion, network=None, freeze=["encoder.*"], steps=2), "")
     train(config, tmp_path, device)
-    old, new = safetensors.torch.load_file(weights.SHIPPED), tensors(tmp_path)
+    old, new = safetensors.torch.load_file(SHIPPED), tensors(tmp_path)
     assert torch.equal(old["encoder.expand.weight"], new["encoder.expand.weight"])
     assert not torch.equal(old["head.bias"], new["head.bias"])
     assert motion["path"].encode() not in (tmp_path / "weights.safetensors").read_bytes()
