@@ -16,6 +16,9 @@ FLESH = 0.1  # metres around the joints, which also reaches from the ankle to th
 HEAD = 0.03  # metres above the highest joint
 SURE_HEADING = 0.5  # radians of sigma
 STILL = 0.5  # m/s that the speed must stay under by two sigmas
+# Metres and radians that no number of views removes: each detector has its own idea of where hips
+# and shoulders are, and other sensors see a body's middle, not its pelvis.
+CENTRE_SIGMA, FACING_SIGMA = 0.05, 0.1
 # What is not measured is told as zero, with a sigma that covers what people do.
 TILT_SIGMA, TURNING_SIGMA, ACCELERATION_SIGMA = 0.1, 2.0, 2.0
 ACCELERATION_COVARIANCE = np.eye(6).ravel() * ACCELERATION_SIGMA**2
@@ -61,8 +64,8 @@ def pedestrians(roster: Roster) -> list[Pedestrian]:
     pose = np.zeros((count, 7))
     pose[:, :2], pose[:, 2] = joints[:, 0, :2], (low + high) / 2
     pose[:, 5], pose[:, 6] = np.sin(heading / 2), np.cos(heading / 2)
-    pose_covariance = _with_angles(of["covariance"][:, 0], TILT_SIGMA)
-    pose_covariance[:, 35] = of["heading_sigma"] ** 2
+    pose_covariance = _with_angles(of["covariance"][:, 0] + CENTRE_SIGMA**2 * np.eye(3), TILT_SIGMA)
+    pose_covariance[:, 35] = of["heading_sigma"] ** 2 + FACING_SIGMA**2
 
     velocity = (of["velocity"][:, None] @ world_from_own)[:, 0]
     spread = world_from_own.swapaxes(1, 2) @ of["velocity_covariance"] @ world_from_own

@@ -21,7 +21,8 @@ def test_twist_is_in_the_persons_frame_and_pose_covariance_in_the_worlds(heading
     assert np.allclose(found.velocity, [1.2, 0, 0])
     twist, pose = found.twist_covariance.reshape(6, 6), found.pose_covariance.reshape(6, 6)
     assert np.allclose(twist[:3, :3], np.diag([0.09, 0.01, 0.0025]) / 4)
-    assert np.allclose(pose[:3, :3], walker.covariance[0]) and np.isclose(pose[5, 5], 0.01)
+    assert np.allclose(pose[:3, :3], walker.covariance[0] + 0.05**2 * np.eye(3))
+    assert np.isclose(pose[5, 5], walker.heading_sigma**2 + 0.1**2)
     assert min(np.linalg.eigvalsh(twist).min(), np.linalg.eigvalsh(pose).min()) > 0
 
 
