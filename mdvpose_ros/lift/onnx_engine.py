@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import llvmlite.binding
 import numpy as np
-import onnxruntime
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.lift import features as feature
 from mdvpose_ros.lift.memory import SLOTS
 from mdvpose_ros.lift.streaming import PLACES
+from mdvpose_ros.quiet_onnx import onnxruntime
 
 if TYPE_CHECKING:
     from mdvpose_ros.lift.streaming_network import StreamingNetwork

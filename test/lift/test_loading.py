@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pytest
 import torch
 
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.io.downloads import cache_folder
 from mdvpose_ros.lift import onnx_cache, weights
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.loading import load_lifter
@@ -36,13 +38,18 @@ def pose(path=""):
     return lifter.query([1], one).shape
 
 
-def test_a_second_start_on_the_cpu_does_not_import_torch(tmp_path):
+def test_a_second_start_imports_no_torch_and_leaves_no_telemetry(tmp_path):
     pose()
     code = (
         "import sys; from mdvpose_ros.lift.loading import LiftSettings, load_lifter;"
         "load_lifter(LiftSettings(device='cpu')); print({'torch', 'onnx'} & set(sys.modules))"
     )
-    assert subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path) == b"set()\n"
+    env = os.environ | {"MDVPOSE_CACHE": str(cache_folder())}
+    env |= {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path)}
+    del env["ORT_DISABLE_TELEMETRY"]
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env)
+    assert found == b"set()\n"
+    assert not list(tmp_path.iterdir())  # where ONNX Runtime would keep its id and its reports
 
 
 def test_the_cache_follows_the_weights_and_mends_itself(cache, tmp_path):
