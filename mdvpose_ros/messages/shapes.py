@@ -94,18 +94,18 @@ def _figures(
 
 
 class Frusta:
-    """A camera that falls silent stays where it last was in the world, while its health is told."""
+    """A camera that fails stays where it last was in the world, while its health is told."""
 
     def __init__(self) -> None:
         self._last: dict[str, tuple[Array, Sequence[float]]] = {}  # pose and half view
 
     def __call__(self, scene: Scene) -> Iterator[Shape]:
         states = dict.fromkeys(scene.cameras, "ok") | {h.camera: h.state for h in scene.health}
-        known = {name: last for name, last in self._last.items() if states.get(name) == "silent"}
+        known = {name: last for name, last in self._last.items() if states.get(name, "ok") != "ok"}
         for name in states:
             if (pose := scene.root_from.get(camera_frame(name))) is not None:
-                across, up = map(float, scene.half_views.get(name, USUAL_VIEW))
-                known[name] = pose, (across, up) if 0 < across * up < 1e3 else USUAL_VIEW
+                view = tuple(scene.half_views.get(name, USUAL_VIEW))
+                known[name] = pose, view if all(0 < side < 30 for side in view) else USUAL_VIEW
         # Without a world the root rides on a camera, so an old pose in it means nothing.
         self._last = known if scene.world else {}
         if not known:
