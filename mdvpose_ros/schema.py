@@ -18,7 +18,7 @@ from pydantic import (
 
 from mdvpose_ros.errors import InputError
 
-MAX_FILE_BYTES = 1_000_000
+MAX_FILE_BYTES, MAX_VALUES = 1_000_000, 100_000
 S = TypeVar("S", bound="Schema")
 
 
@@ -63,20 +63,40 @@ class Schema(BaseModel):
         path = Path(path).expanduser()
         try:
             if path.stat().st_size > MAX_FILE_BYTES:
-                raise InputError(f"{path}: larger than the limit of {MAX_FILE_BYTES} bytes")
-            data = yaml.load(path.read_bytes(), _UniqueKeyLoader)
+                raise InputError(f"larger than the limit of {MAX_FILE_BYTES} bytes")
+            data = parse_yaml(path.read_bytes())
         except OSError as error:
             raise InputError(f"{path}: {error.strerror}") from None
-        except (yaml.YAMLError, RecursionError) as error:
-            raise InputError(f"{path}: bad YAML: {' '.join(str(error).split())}") from None
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from None
         if not isinstance(data, dict):
             needed = [name for name, field in cls.model_fields.items() if field.is_required()]
             raise InputError(f"{path}: expected keys such as {needed}")
         return cls.parse(data, str(path), path.absolute().parent)
 
 
-class _UniqueKeyLoader(yaml.SafeLoader):
+def parse_yaml(text: str | bytes) -> Any:
+    try:
+        return yaml.load(text, _StrictLoader)
+    except (yaml.YAMLError, RecursionError, ValueError, LookupError, AttributeError) as error:
+        raise InputError(f"bad YAML: {' '.join(str(error).split())}") from None
+
+
+class _StrictLoader(yaml.SafeLoader):
     """PyYAML lets a repeated key win silently, which would lose a pasted camera."""
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        pending = [node]
+        for _ in range(MAX_VALUES):  # aliases can make a small file stand for a vast one
+            if not pending:
+                return super().construct_document(node)
+            if isinstance(last := pending.pop(), yaml.MappingNode):
+                pending += [value for _, value in last.value]
+            elif isinstance(last, yaml.SequenceNode):
+                pending += last.value
+            if len(pending) > MAX_VALUES:
+                break
+        raise yaml.YAMLError(f"over the limit of {MAX_VALUES} values")
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         node = super().compose_mapping_node(anchor)

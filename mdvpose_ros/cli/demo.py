@@ -59,6 +59,6 @@ def main(arguments: Namespace) -> None:
         f"demo{'-street' * street}{'' if calibrated else '-uncalibrated'}.mp4"
     )
     videos = {name: camera.video for name, camera in rig.cameras.items()}
-    title, reach = "Calibrated" if calibrated else "No calibration", 12 if street else 2
-    write_video(output, movie.pictures(recording, videos, start, title, reach), rig.rate)
+    title = "Calibrated" if calibrated else "No calibration"
+    write_video(output, movie.pictures(recording, videos, start, title), rig.rate)
     print(f"Wrote {output}")

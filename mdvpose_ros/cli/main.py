@@ -13,6 +13,8 @@ from mdvpose_ros.errors import InputError
 ROS_MODULES = ("rclpy", "cv_bridge", "tf2_msgs", "mdvpose_ros.msg")
 TRAINING_MODULES = ("matplotlib", "h5py")
 ONLY = "this host's part of the rig: camera names and `fusion`, with commas between"
+INPUTS = "videos that start together, a bag, keypoints or a rig file: see docs/recordings.md"
+Add = Callable[..., object]
 
 
 def parser() -> argparse.ArgumentParser:
@@ -21,7 +23,7 @@ def parser() -> argparse.ArgumentParser:
     )
     commands = root.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, summary: str, device: bool = True) -> Callable[..., object]:
+    def command(name: str, summary: str, device: bool = True) -> Add:
         add = commands.add_parser(name, help=summary, description=summary).add_argument
         if device:
             add("--device", help="auto (the default), cpu, cuda or cuda:N")
@@ -43,30 +45,49 @@ def parser() -> argparse.ArgumentParser:
     add("--sim-time", action="store_true", help="follow /clock")
     add("--only", metavar="NAMES", help=ONLY)
 
-    add = command("detect", "Turn videos into a keypoint stream, one camera each. Needs no ROS.")
-    add("videos", type=Path, nargs="+", help="that start at the same moment")
+    add = command("init", "Write a starter rig file from a bag, videos or the live graph.", False)
+    add("inputs", type=Path, nargs="*", metavar="INPUT", help="default: the live graph")
+    add("-o", "--output", type=Path, default=Path("rig.yaml"), help="default: rig.yaml")
+    _cameras(add)
+
+    add = command("doctor", "Say what is wrong with the install, or with a running graph.", False)
+    add("rig", type=Path, nargs="?", help="a rig file, to check too")
+    add("--seconds", type=float, default=3, help="to listen to the graph for (default: 3)")
+
+    add = command("detect", "Turn videos or a bag into a keypoint stream. Needs no ROS.")
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help=INPUTS)
     add("-o", "--output", type=Path, required=True, help="keypoints, .jsonl or .jsonl.gz")
     add("--overlays", type=Path, metavar="FOLDER", help="also write each video with its keypoints")
-    add("--model", help="blazepose (the default), rtmpose-s or rtmpose-m")
-    add("--model-folder", help="with the model's files, in place of the download")
-    add("--max-people", help="in an image (default: 12)")
-    add("--search", help="effort spent on finding new people (default: 1)")
-    add("--rotation", help="degrees clockwise that turn the videos upright")
+    _cameras(add)
+    _files(add)
+    _detector(add)
 
     add = command("models", "List the pose models, or download some ahead of time.", device=False)
     add("names", nargs="*", metavar="MODEL", help="to download")
     add("--folder", help="download into this, for `model_folder`, in place of the cache")
 
-    add = command("process", "Turn a keypoint stream into a skeleton stream. Needs no ROS.")
-    add("input", type=Path, help="keypoints, .jsonl or .jsonl.gz")
-    add("-o", "--output", type=Path, required=True, help="skeletons, .jsonl or .jsonl.gz")
+    add = command("process", "Turn videos, a bag or keypoints into skeletons. Needs no ROS.")
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help=INPUTS)
+    forms = ".jsonl, .jsonl.gz, .csv, .trc or .mcap; repeat it for several"
+    add("-o", "--output", type=Path, action="append", required=True, help=forms)
+    add("--keypoints", type=Path, metavar="FILE", help="also save the 2D keypoints, as a stream")
+    _cameras(add)
+    _files(add)
+    _detector(add)
+    add("--model-device", help="for the detector, like --device")
     add("--rate", help="ticks a second (default: 30)")
     add("--max-wait", help="seconds that a tick waits for frames (default: 0.05)")
-    add("--world-frame", help="the world that camera poses must be in (default: map)")
     add("--weights", help="lifter weights (default: the shipped ones)")
     add("--convention", help="for a MotionBERT or MDVPose checkpoint: see docs/models.md")
     add("--fusion", help="weighted (the default), or mean for the paper's plain Procrustes mean")
     add("--threads", help="for the lifter on the CPU (default: 1)")
+
+    add = command("render", "Make a video of a result, beside its inputs. Needs no ROS.", False)
+    add("result", type=Path, help="any output of `process`, or a bag with skeletons")
+    add("inputs", type=Path, nargs="*", metavar="INPUT", help="videos, a bag or keypoints to show")
+    add("-o", "--output", type=Path, required=True, help="an .mp4")
+    _cameras(add)
+    _files(add)
 
     add = command("simulate", "Write a random scene's keypoint stream and truth.", device=False)
     add("scene", choices=["street", "drive", "plaza", "arena"])
@@ -92,6 +113,30 @@ def parser() -> argparse.ArgumentParser:
     node.add_argument("executable")
     node.add_argument("ros_arguments", nargs=argparse.REMAINDER)
     return root
+
+
+def _cameras(add: Add) -> None:
+    forms = "camera_info YAML or INI, Kalibr YAML, or Anipose, Pose2Sim or Caliscope TOML"
+    add("--calibration", type=Path, action="append", metavar="FILE", help=f"{forms}; may repeat")
+    add("--units", help="of the calibration's positions: m, cm or mm")
+    add("--up", help="in the calibration: an axis such as z or -y, or `cameras` to judge by them")
+    add("--cameras", metavar="NAMES", help="for the videos, folders or topics in turn, with commas")
+    add("--topics", help="the image topics to use, with commas (default: one for each camera)")
+    add("--world-frame", help="the world that camera poses must be in (default: map)")
+    add("--rotation", help="degrees clockwise that turn the images upright")
+
+
+def _files(add: Add) -> None:
+    add("--fps", help="of keypoint files, or of videos that state a wrong one")
+    add("--size", metavar="WxH", help="of the images behind keypoint files, in pixels")
+    add("--layout", help="of keypoint files, if their count of joints does not tell")
+
+
+def _detector(add: Add) -> None:
+    add("--model", help="blazepose (the default), rtmpose-s or rtmpose-m")
+    add("--model-folder", help="with the model's files, in place of the download")
+    add("--max-people", help="in an image (default: 12)")
+    add("--search", help="effort spent on finding new people (default: 1)")
 
 
 def guarded(action: Callable[[], object]) -> int:

@@ -4,46 +4,42 @@ from __future__ import annotations
 
 import sys
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 
-from mdvpose_ros.errors import InputError
-from mdvpose_ros.fuse.scene import SUSPECT
-from mdvpose_ros.io import streams
-from mdvpose_ros.io.lines import write_lines
-from mdvpose_ros.pipeline import Pipeline
-from mdvpose_ros.settings import LiftSettings, SyncSettings
-from mdvpose_ros.sync.synchronizer import Synchronizer
+from threadpoolctl import threadpool_limits
+
+from mdvpose_ros.frame import Frame
+from mdvpose_ros.io.lines import line_writer
+from mdvpose_ros.io.streams import keypoint_line
+from mdvpose_ros.io.video import cv2
+from mdvpose_ros.recordings.inputs import Inputs
+from mdvpose_ros.recordings.request import Request
+from mdvpose_ros.recordings.run import Run
+from mdvpose_ros.results.files import result_writer
+
+Arrivals = Iterable[tuple[Frame, int]]
 
 
 def main(arguments: Namespace) -> None:
-    source, output = arguments.input, arguments.output
-    if not source.exists():
-        raise InputError(f"input not found: {source}")
-    if output.exists() and output.samefile(source):
-        raise InputError(f"{output} is the input; name another output")
-    sync, lift = (
-        {key: value for key, value in vars(arguments).items() if key in kind.model_fields}
-        for kind in (SyncSettings, LiftSettings)
-    )
-    synchronizer = Synchronizer(SyncSettings.parse(sync, ""))
-    pipeline = Pipeline(LiftSettings.parse(lift, ""))
-    ticks, frames, ids, suspects = 0, 0, set[int](), set[str]()
+    request, outputs = Request.of_command(vars(arguments)), arguments.output
+    request.protect([*outputs, *filter(None, [arguments.keypoints])])
+    with Inputs(request) as inputs:
+        enter, rate = inputs.enter_context, request.rig.rate
+        writers = [enter(result_writer(path, rate)) for path in outputs]
+        frames: Arrivals = inputs.frames()
+        if arguments.keypoints:
+            frames = _saved(frames, enter(line_writer(arguments.keypoints)))
+        run = Run(request)
+        # The matrices are small: a pool of threads for them only fights the other work.
+        enter(threadpool_limits(1, "blas"))
+        cv2.setNumThreads(1)
+        for scene in run.scenes(frames):
+            for write in writers:
+                write(scene)
+    print(f"{', '.join(map(str, outputs))}: " + "\n  ".join(run.summary()), file=sys.stderr)
 
-    def lines() -> Iterator[str]:
-        nonlocal ticks, frames
-        for tick in synchronizer.replay(streams.read_keypoints(source, progress=True)):
-            scene = pipeline.step(tick)
-            ticks, frames = ticks + 1, frames + len(tick.frames)
-            ids.update(person.id for person in scene.people)
-            suspects.update(scene.suspects)
-            yield streams.skeleton_line(scene)
-        if not frames:
-            why = ", ".join(synchronizer.dropped) or "the file has none"
-            raise InputError(f"{source}: no frame could be used: {why}")
 
-    write_lines(output, lines())
-    print(f"{output}: {ticks} ticks from {frames} frames, {len(ids)} tracks", file=sys.stderr)
-    for reason, count in (synchronizer.dropped + pipeline.dropped).items():
-        print(f"  {count} not used: {reason}", file=sys.stderr)
-    for camera in sorted(suspects):
-        print(f"  camera {camera!r}: {SUSPECT}", file=sys.stderr)
+def _saved(arrivals: Arrivals, write: Callable[[str], object]) -> Iterator[tuple[Frame, int]]:
+    for arrival in arrivals:
+        write(keypoint_line(*arrival))
+        yield arrival

@@ -4,17 +4,11 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
-from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND, Frame
-
-
-class Drawing(NamedTuple):
-    lines: Array  # (N, 2, 3) in the root frame
-    colour: tuple[float, float, float]  # RGB, 0 to 1
+from mdvpose_ros.render.stage import Drawing
 
 
 @dataclass

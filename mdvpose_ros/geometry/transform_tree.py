@@ -60,7 +60,7 @@ class TransformTree:
 
     def lookup(self, target: str, source: str, stamp: int) -> Array:
         """`target_from_source` (4, 4) at `stamp`."""
-        up, down = self._ancestors(source.lstrip("/")), self._ancestors(target.lstrip("/"))
+        up, down = self.ancestors(source), self.ancestors(target)
         common = next((frame for frame in up if frame in down), None)
         if common is None:
             raise InputError(f"tf does not connect {source!r} to {target!r}")
@@ -72,7 +72,9 @@ class TransformTree:
         back = from_target[:3, :3].T
         return rigid(back @ from_source[:3, :3], back @ (from_source - from_target)[:3, 3])
 
-    def _ancestors(self, frame: str) -> list[str]:
+    def ancestors(self, frame: str) -> list[str]:
+        """The frame itself, its parent, and so on to the root."""
+        frame = frame.lstrip("/")
         chain = {frame: None}
         while frame in self._links:
             frame = self._links[frame].parent

@@ -59,7 +59,7 @@ def test_files_as_people_save_them(tmp_path):
         ({"layout": "coco18"}, "unknown layout"),
         ({"layout": "BODY_25"}, "25 x 3"),
         ({"stamp": 1.79e18}, "in seconds"),
-        ({"stamp": 1}, "goes back"),
+        ({"arrival": 1}, "goes back"),
         ({"size": [0, 480]}, "size"),
         ({"size": None, "sise": [1, 1]}, "'sise' a typo"),
         ({"people": [[[1, 2, 1]], [[1]]]}, "equal length"),

@@ -1,0 +1,1 @@
+"""Pictures of skeletons, for `mdvpose render` and the demo."""

@@ -1,0 +1,1 @@
+"""Skeletons in files: streams, CSV, TRC and bags."""
