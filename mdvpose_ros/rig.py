@@ -12,10 +12,10 @@ from mdvpose_ros.errors import InputError
 from mdvpose_ros.geometry import calibration
 from mdvpose_ros.messages.packages import require
 from mdvpose_ros.schema import FilePath, Schema
-from mdvpose_ros.settings import CameraName, CameraSettings
-from mdvpose_ros.sync.synchronizer import MAX_CAMERAS
+from mdvpose_ros.settings import MAX_CAMERAS, CameraName, CameraSettings
 
 NAMESPACE = "mdvpose"
+FUSION = "fusion"  # among the parts of a rig: the synchronizer and the lifter
 
 
 class NodeSpec(NamedTuple):
@@ -50,13 +50,30 @@ class Rig(
             raise ValueError("speed must be 1 unless every camera is a video")
         return self
 
-    def nodes(self, sim_time: bool = False) -> list[NodeSpec]:
-        nodes = [
-            NodeSpec("synchronizer", "synchronizer", _part(self, settings.SyncSettings)),
-            NodeSpec("lifter", "lifter", _part(self, settings.LiftSettings)),
-        ]
+    def parts(self, only: str = "") -> list[str]:
+        """What a host runs: `only` has camera names and FUSION, or is empty for all."""
+        known = [FUSION, *self.cameras]
+        if not (asked := only.replace(",", " ").split()):
+            return known
+        if FUSION in self.cameras:
+            raise InputError(f"only: a camera is named {FUSION!r} too; rename it")
+        for name in asked:
+            if name not in known:
+                raise InputError(f"only: the rig has no {name[:70]!r}; use {', '.join(known)}")
+        if self.speed != 1 and 0 < len(self.cameras.keys() & asked) < len(self.cameras):
+            raise InputError("only: at another speed, one host must play all the videos")
+        return [name for name in known if name in asked]
+
+    def nodes(self, sim_time: bool = False, only: str = "") -> list[NodeSpec]:
+        nodes, parts = [], self.parts(only)
+        if FUSION in parts:
+            expected = {"expected": list(self.cameras)} if self.cameras else {}
+            timing = _part(self, settings.SyncSettings) | expected
+            nodes.append(NodeSpec("synchronizer", "synchronizer", timing))
+            nodes.append(NodeSpec("lifter", "lifter", _part(self, settings.LiftSettings)))
         player: dict[str, Any] = {"videos": [], "topics": [], "outages": []}
-        for name, camera in self.cameras.items():
+        cameras = {name: camera for name, camera in self.cameras.items() if name in parts}
+        for name, camera in cameras.items():
             own = _part(self, settings.CameraNodeSettings) | _part(camera, CameraSettings)
             # Nodes live in our namespace, but a topic in the rig file is meant as it is written.
             own |= {k: "/" + own[k].lstrip("/") for k in ("topic", "camera_info") if k in own}
@@ -70,7 +87,8 @@ class Rig(
                 player["topics"].append(topic)
                 player["outages"] += camera.outage
         if player["videos"]:
-            player["exit_at_end"] = len(player["videos"]) == len(self.cameras)
+            needed = self.cameras if FUSION in parts else cameras  # whom this host serves
+            player["exit_at_end"] = len(player["videos"]) == len(needed)
             nodes.append(NodeSpec("player", "player", player | _part(self, settings.Playback)))
         for node in nodes:  # at another speed, the player keeps the time for all the others
             node.parameters["use_sim_time"] = (
@@ -85,13 +103,16 @@ def _part(source: Schema, kind: type[Schema]) -> dict[str, Any]:
     return {key: value for key, value in values.items() if value not in ("", [])}
 
 
-def check(rig: Rig) -> None:
-    """Find what would stop a node, and fetch the pose model, before any node starts."""
+def check(rig: Rig, only: str = "") -> None:
+    """Find what would stop one of this host's nodes, and fetch the pose model, beforehand."""
     from mdvpose_ros.detect.models import files, load_detector
     from mdvpose_ros.io.video import Video, open_webcam
 
-    require(rig.outputs)
-    for name, camera in rig.cameras.items():
+    parts = rig.parts(only)
+    if FUSION in parts:
+        _check_lifter(rig)
+    cameras = {name: camera for name, camera in rig.cameras.items() if name in parts}
+    for name, camera in cameras.items():
         try:
             if camera.video:
                 with Video(camera.video) as video:
@@ -101,13 +122,17 @@ def check(rig: Rig) -> None:
                 open_webcam(camera.webcam).release()
         except InputError as error:
             raise InputError(f"camera {name}: {error}") from None
+    if cameras:
+        files(rig.model, rig.model_folder)
+        if rig.model != "blazepose" or rig.model_device.startswith("cuda"):
+            load_detector(rig)
+
+
+def _check_lifter(rig: Rig) -> None:
+    require(rig.outputs)
     if rig.weights and not Path(rig.weights).is_file():
         raise InputError(f"weights not found: {rig.weights}")
     if rig.device.startswith("cuda"):
         from mdvpose_ros.lift.devices import choose_device
 
         choose_device(rig.device)
-    if rig.cameras:
-        files(rig.model, rig.model_folder)
-        if rig.model != "blazepose" or rig.model_device.startswith("cuda"):
-            load_detector(rig)

@@ -10,6 +10,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from mdvpose_ros.lift.conventions import Name
 from mdvpose_ros.schema import FilePath, Schema
 
+MAX_CAMERAS = 128
+
 
 def _matching(pattern: str, meaning: str) -> AfterValidator:
     def check(text: str) -> str:
@@ -30,8 +32,14 @@ _WORD = r"[A-Za-z](_?[A-Za-z0-9])*"
 CameraName = Annotated[
     str, Field(max_length=48), _matching(_WORD, "a name of letters, digits and _, letter first")
 ]
-Topic = Annotated[str, _matching(r"(?!.*__)(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", "a topic name")]
-FrameName = Annotated[str, _matching(r"[^/\s]\S{0,63}", "a tf frame name (no leading /)")]
+Topic = Annotated[
+    str,
+    Field(max_length=200),
+    _matching(r"(?a)(?!.*__)(/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*)?", "a topic name"),
+]
+FrameName = Annotated[
+    str, _matching(r"(?!/)[^\s\x00-\x1f\ud800-\udfff]{1,64}", "a tf frame name (no leading /)")
+]
 Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
 Output = Literal["autoware_detected", "autoware_tracked", "vision_msgs", "hri"]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_flat)]
@@ -40,6 +48,10 @@ Numbers = Annotated[tuple[float, ...], BeforeValidator(_flat)]
 class SyncSettings(Schema):
     rate: float = Field(30.0, ge=0.1, le=1000)
     max_wait: float = Field(0.05, ge=0, le=1)
+
+
+class SyncNodeSettings(SyncSettings):
+    expected: tuple[CameraName, ...] = Field((), max_length=MAX_CAMERAS)
 
 
 class LiftSettings(Schema):

@@ -10,7 +10,7 @@ KINDS = {
     "camera": settings.CameraNodeSettings,
     "lifter": settings.LiftSettings,
     "player": settings.PlayerSettings,
-    "synchronizer": settings.SyncSettings,
+    "synchronizer": settings.SyncNodeSettings,
     "webcam": settings.WebcamSettings,
 }
 

@@ -13,8 +13,8 @@ def plan(arguments: Namespace) -> list[NodeSpec]:
     rig = Rig.load(arguments.rig) if arguments.rig else demo_rig(loop=True)
     if arguments.device:
         rig = Rig.parse(rig.model_dump() | {"device": arguments.device}, "")
-    check(rig)
-    return rig.nodes(arguments.sim_time)
+    check(rig, arguments.only or "")
+    return rig.nodes(arguments.sim_time, arguments.only or "")
 
 
 def main(arguments: Namespace) -> None:

@@ -16,9 +16,9 @@ from std_msgs.msg import Header
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND, Frame
-from mdvpose_ros.fuse.scene import MEASURES, ROOT, Scene
 from mdvpose_ros.geometry.rotations import to_quaternion
-from mdvpose_ros.msg import Keypoints, Skeletons
+from mdvpose_ros.msg import CameraHealth, Keypoints
+from mdvpose_ros.sync.health import Health
 
 
 def header(stamp: int, frame: str = "") -> Header:
@@ -49,19 +49,16 @@ def from_frame(frame: Frame, frame_id: str = "") -> Keypoints:
     return message
 
 
-def from_scene(scene: Scene, bodies: list[str]) -> Skeletons:
-    people = scene.people
-    cameras = list(dict.fromkeys([*scene.cameras, *(name for p in people for name in p.views)]))
-    return Skeletons(
-        header=header(scene.stamp, ROOT),
-        ids=[person.id for person in people],
-        bodies=bodies,
-        frames=[person.frame for person in people],
-        relative=[person.relative for person in people],
-        **{name: _flat("d", [getattr(person, name) for person in people]) for name in MEASURES},
-        suspects=list(scene.suspects),
-        cameras=cameras,
-        views=[camera in person.views for person in people for camera in cameras],
+def from_health(health: Health) -> CameraHealth:
+    return CameraHealth(
+        camera=health.camera,
+        state=health.state,
+        cause=health.cause,
+        rate=health.rate,
+        delay=health.delay,
+        used=health.used,
+        reasons=list(health.dropped),
+        dropped=array.array("Q", health.dropped.values()),
     )
 
 

@@ -11,6 +11,7 @@ from sensor_msgs.msg import Image
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.nodes.base import BaseNode
+from mdvpose_ros.nodes.diagnostics import OK, Status
 from mdvpose_ros.nodes.messages import from_bgr, header
 from mdvpose_ros.settings import PlayerSettings
 
@@ -33,6 +34,11 @@ class PlayerNode(BaseNode):
         self._end: int | None = None
         period = max(STEP_S / settings.speed, 0.002)
         self.create_timer(period, self._step, clock=self.steady_clock)
+
+    def status(self) -> Status:
+        if self.start is None:
+            return Status(OK, "waiting for the other nodes")
+        return Status(OK, "playing" if self._end is None else "the videos have ended")
 
     def _step(self) -> None:
         settings, now = self._settings, self.now()

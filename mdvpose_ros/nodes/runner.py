@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import signal
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import rclpy
@@ -12,6 +14,7 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
 
+from mdvpose_ros.nodes.threads import limit_threads
 from mdvpose_ros.rig import NAMESPACE, NodeSpec
 
 SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -21,6 +24,19 @@ def create(executable: str, **options: Any) -> Any:
     """Each node's module is imported on its own, so that only the lifter loads torch."""
     module = importlib.import_module(f"mdvpose_ros.nodes.{executable}")
     return getattr(module, f"{executable.title()}Node")(**options)
+
+
+def executor_for(nodes: Sequence[Any]) -> Any:
+    """The events executor costs a fraction of the usual one, but queues an event for each message.
+
+    Behind a callback that is slower than its input, that queue would grow and starve the timers.
+    """
+    if all(node.brief for node in nodes):
+        with suppress(ImportError):  # it came with rclpy 7.1.4
+            from rclpy.experimental import EventsExecutor
+
+            return EventsExecutor()
+    return SingleThreadedExecutor()
 
 
 def from_spec(spec: NodeSpec) -> Any:
@@ -41,7 +57,7 @@ class Session:
 
     def __init__(self, ros_arguments: Sequence[str] = ()) -> None:
         self.nodes: list[Any] = []
-        self.interrupted = False
+        self.interrupted = 0  # the number of the first signal
         self._arguments = ["mdvpose", *ros_arguments]
 
     def __enter__(self) -> Session:
@@ -58,14 +74,20 @@ class Session:
 
     def spin(self) -> None:
         """Run until a signal, or until a node says that its work is done."""
-        executor = SingleThreadedExecutor()
+        limit_threads()
+        gc.freeze()  # a full collection would otherwise walk all of torch, and miss several ticks
+        executor = executor_for(self.nodes)
         for node in self.nodes:
             executor.add_node(node)
         try:
             while not self.interrupted and not any(node.finished for node in self.nodes):
                 executor.spin_once(timeout_sec=0.2)
+        except Exception as error:  # as from CUDA, whose errors last as long as the process
+            for node in self.nodes:
+                node.fail(f"{type(error).__name__}: {str(error).partition(chr(10))[0]}")
+            raise
         finally:
             executor.shutdown()
 
-    def _interrupt(self, *_: object) -> None:
-        self.interrupted = True
+    def _interrupt(self, number: int, _: object) -> None:
+        self.interrupted = self.interrupted or number

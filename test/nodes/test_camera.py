@@ -1,5 +1,6 @@
 """The camera node with the real pose model, on real footage."""
 
+import itertools
 import time
 
 import cv2
@@ -28,6 +29,13 @@ def picture(footage):
         return video.newest(0)[1]
 
 
+def live(picture, stamp):
+    """With a speck of noise, since an image that repeats counts as frozen."""
+    picture = picture.copy()
+    picture[-1, :8, 0] = list(stamp.to_bytes(8, "big"))
+    return picture
+
+
 class Bench:
     def __init__(self, graph, picture, qos=1, **keys):
         self.graph, self.picture = graph, picture
@@ -40,7 +48,7 @@ class Bench:
         graph.until(lambda: time.monotonic() > settled and self.images.get_subscription_count())
 
     def send(self, stamp, frame="a_optical"):
-        self.images.publish(from_bgr(self.picture, stamp, frame))
+        self.images.publish(from_bgr(live(self.picture, stamp), stamp, frame))
 
     def answer(self, stamp):
         self.graph.until(lambda: self.heard and stamp_of(self.heard[-1]) == stamp)
@@ -93,7 +101,7 @@ def test_a_flood_builds_no_backlog_and_a_bad_image_does_no_harm(graph, picture):
     bench = Bench(graph, picture)
     bench.images.publish(Image(encoding="32FC1", height=1, width=1, step=4, data=[0] * 4))
     graph.until(lambda: any("depth" in reason for reason in bench.node.dropped))
-    messages = [from_bgr(picture, stamp, "") for stamp in range(1, 61)]
+    messages = [from_bgr(live(picture, stamp), stamp, "") for stamp in range(1, 61)]
     for message in messages:
         bench.images.publish(message)
         graph.executor.spin_once(timeout_sec=0)
@@ -114,10 +122,11 @@ def test_compressed_images_from_a_camera_on_its_side_with_an_overlay(graph, pict
         graph.listen(Image, "/mdvpose/a/overlay"),
     )
     images = graph.node.create_publisher(CompressedImage, "/a/image_raw/compressed", 1)
-    data = cv2.imencode(".jpg", cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE))[1].tobytes()
+    sideways = cv2.rotate(picture, cv2.ROTATE_90_COUNTERCLOCKWISE)
+    data = itertools.cycle(cv2.imencode(".jpg", sideways // n * n)[1].tobytes() for n in (1, 2, 3))
     graph.until(
         lambda: heard and drawn,
-        meanwhile=lambda: images.publish(CompressedImage(format="jpeg", data=data)),
+        meanwhile=lambda: images.publish(CompressedImage(format="jpeg", data=next(data))),
     )
     frame = to_frame(heard[-1])
     assert frame.size == (544, 960) and frame.people[0, 0, 1] < frame.people[0, 27, 1] - 200
@@ -134,11 +143,13 @@ def test_unrelated_tf_at_200_hz_does_not_hold_keypoints_up(graph, picture):
         tf.publish(transform("arm", f"finger{step % 50}", stamp, 0, 0, 0, 0, 0, 0, 1))
         if step % 20 == 0:
             tf.publish(transform("map", "a_optical", stamp, step, 0, 1, -0.5, 0.5, -0.5, 0.5))
+            if not step:
+                graph.drain()  # only tf for a frame that is known is waited for
             bench.send(stamp)
             assert bench.answer(stamp).pose.world_from_camera[0, 3] == step
         graph.executor.spin_once(timeout_sec=0)
-    bench.send(stamp, "")
-    assert bench.answer(stamp).pose is None
+    bench.send(stamp + 1, "")
+    assert bench.answer(stamp + 1).pose is None
     assert [reason.split(";")[0] for reason in bench.node.dropped] == [
         "the image's frame_id is empty"
     ]
