@@ -12,6 +12,7 @@ from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.types import typestore
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH
+from mdvpose_ros.sync.health import Health
 
 STRIDING = Gait().pose(np.array([0.2]))[0, :17]  # along x
 UTM = np.array([690_000.0, 5_330_000.0, 520.0])
@@ -48,7 +49,8 @@ def seen_by(camera, track):
 
 def scene(*people, at=0.0, posed=("front",), **changes):
     root_from = {camera_frame(name): CAMERA for name in posed} | {"map": np.eye(4)}
-    made = Scene(EPOCH + round(at * SECOND), people, tuple(posed), (), "map", root_from)
+    health = tuple(Health(name, "ok", rate=30.0, used=1 + round(30 * at)) for name in posed)
+    made = Scene(EPOCH + round(at * SECOND), people, tuple(posed), (), "map", root_from, health)
     return replace(made, **changes)
 
 

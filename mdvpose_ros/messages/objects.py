@@ -8,8 +8,6 @@ from typing import NamedTuple
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.scene import Scene, camera_frame
 from mdvpose_ros.messages.roster import Roster
 
 FLESH = 0.1  # metres around the joints, which also reaches from the ankle to the sole
@@ -22,7 +20,6 @@ CENTRE_SIGMA, FACING_SIGMA = 0.05, 0.1
 # What is not measured is told as zero, with a sigma that covers what people do.
 TILT_SIGMA, TURNING_SIGMA, ACCELERATION_SIGMA = 0.1, 2.0, 2.0
 ACCELERATION_COVARIANCE = np.eye(6).ravel() * ACCELERATION_SIGMA**2
-FIRST_LOOK = SECOND  # the longest that a person in plain view waits to be reported
 _UUIDS = uuid.UUID("6f1b0a52-3c1e-4d7a-9a55-6d6476706f73")
 
 
@@ -91,29 +88,3 @@ def _with_angles(linear: Array, sigma: float) -> Array:
     full = np.zeros((len(linear), 6, 6))
     full[:, :3, :3], full[:, 3:, 3:] = linear, sigma**2 * np.eye(3)
     return full.reshape(-1, 36)
-
-
-class Watch:
-    """Whether an empty list of objects would be true: "nobody there" differs from "cannot see"."""
-
-    def __init__(self) -> None:
-        self._since: int | None = None
-        self.trouble = ""  # why nothing can be seen in the world frame
-
-    def vouches(self, scene: Scene) -> bool:
-        """Call it on every tick."""
-        self.trouble = _trouble(scene)
-        if self.trouble:
-            self._since = None
-            return False
-        if self._since is None or scene.stamp < self._since:
-            self._since = scene.stamp
-        return scene.stamp - self._since >= FIRST_LOOK
-
-
-def _trouble(scene: Scene) -> str:
-    if not scene.cameras:
-        return "no camera is alive"
-    if not scene.world or not any(camera_frame(c) in scene.root_from for c in scene.cameras):
-        return "no live camera has a pose in the world frame"
-    return ""

@@ -17,6 +17,7 @@ from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
 from mdvpose_ros.geometry.rotations import to_quaternion
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.skeleton import BONES
+from mdvpose_ros.sync.health import OK, SILENT
 
 ARROW, SPHERE, LINE_LIST, SPHERE_LIST, TEXT = 0, 2, 5, 7, 9  # as in visualization_msgs/Marker
 GREY, GREEN = (0.6, 0.6, 0.6, 0.6), (0.2, 0.9, 0.3, 1.0)
@@ -100,8 +101,8 @@ class Frusta:
         self._last: dict[str, tuple[Array, Sequence[float]]] = {}  # pose and half view
 
     def __call__(self, scene: Scene) -> Iterator[Shape]:
-        states = dict.fromkeys(scene.cameras, "ok") | {h.camera: h.state for h in scene.health}
-        known = {name: last for name, last in self._last.items() if states.get(name, "ok") != "ok"}
+        states = dict.fromkeys(scene.cameras, OK) | {h.camera: h.state for h in scene.health}
+        known = {name: last for name, last in self._last.items() if states.get(name, OK) != OK}
         for name in states:
             if (pose := scene.root_from.get(camera_frame(name))) is not None:
                 view = tuple(scene.half_views.get(name, USUAL_VIEW))
@@ -115,9 +116,9 @@ class Frusta:
         lines = (_FRUSTUM * spans) @ poses[:, :3, :3].swapaxes(1, 2)
         for i, (name, (x, y, z)) in enumerate(zip(known, poses[:, :3, 3].tolist(), strict=True)):
             state = states[name]
-            if state == "ok" and name in scene.faults:
+            if state == OK and name in scene.faults:
                 state = "suspect" if name in scene.suspects else "fault"
-            colour = {"ok": GREEN, "silent": RED}.get(state, AMBER)
-            label, above = name if state == "ok" else f"{name}: {state}", (x, y, z + 0.35)
+            colour = {OK: GREEN, SILENT: RED}.get(state, AMBER)
+            label, above = name if state == OK else f"{name}: {state}", (x, y, z + 0.35)
             yield Shape("cameras", i, LINE_LIST, (x, y, z), (0.015, 0, 0), colour, lines[i])
             yield Shape("camera_labels", i, TEXT, above, (0, 0, 0.15), colour, text=label)

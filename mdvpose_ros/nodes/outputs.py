@@ -11,11 +11,12 @@ from visualization_msgs.msg import MarkerArray
 from mdvpose_ros.fuse.body_names import BodyNames, next_letter
 from mdvpose_ros.fuse.scene import ROOT, Scene
 from mdvpose_ros.messages.markers import Markers
-from mdvpose_ros.messages.objects import Watch, pedestrians
+from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.packages import require
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.skeletons import skeletons
 from mdvpose_ros.messages.transforms import MAX_CAMERA_FRAMES, Transforms
+from mdvpose_ros.messages.watch import Watch
 from mdvpose_ros.msg import Skeletons
 from mdvpose_ros.nodes.adapters import OBJECT_LISTS, ObjectList, message_module
 from mdvpose_ros.nodes.base import BaseNode

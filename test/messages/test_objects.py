@@ -9,20 +9,23 @@ from scipy.spatial.transform import Rotation
 from support import one_walker, run, seconds, settled, truth
 
 from mdvpose_ros.fuse.body_names import BodyNames
-from mdvpose_ros.messages.objects import Watch, pedestrians
+from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.roster import Roster
+from mdvpose_ros.messages.watch import Watch
+from mdvpose_ros.sim.gait import Gait
+from mdvpose_ros.sim.stage import walker
 
 
 @given(st.floats(-np.pi, np.pi))
 def test_twist_is_in_the_persons_frame_and_pose_covariance_in_the_worlds(heading):
-    walker = person(heading=heading)
-    (found,) = pedestrians(roster(walker))
-    assert np.allclose(Rotation.from_quat(found.pose[3:]).apply([1.2, 0, 0]), walker.velocity)
+    someone = person(heading=heading)
+    (found,) = pedestrians(roster(someone))
+    assert np.allclose(Rotation.from_quat(found.pose[3:]).apply([1.2, 0, 0]), someone.velocity)
     assert np.allclose(found.velocity, [1.2, 0, 0])
     twist, pose = found.twist_covariance.reshape(6, 6), found.pose_covariance.reshape(6, 6)
     assert np.allclose(twist[:3, :3], np.diag([0.09, 0.01, 0.0025]) / 4)
-    assert np.allclose(pose[:3, :3], walker.covariance[0] + 0.05**2 * np.eye(3))
-    assert np.isclose(pose[5, 5], walker.heading_sigma**2 + 0.1**2)
+    assert np.allclose(pose[:3, :3], someone.covariance[0] + 0.05**2 * np.eye(3))
+    assert np.isclose(pose[5, 5], someone.heading_sigma**2 + 0.1**2)
     assert min(np.linalg.eigvalsh(twist).min(), np.linalg.eigvalsh(pose).min()) > 0
 
 
@@ -63,7 +66,7 @@ def test_a_uuid_follows_the_track_and_differs_from_its_first_digits():
 
 @pytest.mark.parametrize(
     "blind",
-    [{"cameras": ()}, {"cameras": ("loose",)}, {"world": None}],
+    [{"cameras": ()}, {"root_from": {"map": np.eye(4)}}, {"world": None}],
     ids=["no camera", "no posed camera", "no world"],
 )
 def test_nobody_there_needs_a_posed_camera_that_has_had_time_to_look(blind):
@@ -71,6 +74,20 @@ def test_nobody_there_needs_a_posed_camera_that_has_had_time_to_look(blind):
     assert [watch.vouches(scene(at=at)) for at in (0, 0.9, 1)] == [False, False, True]
     assert not watch.vouches(scene(at=1.1, **blind)) and watch.trouble
     assert [watch.vouches(scene(at=at)) for at in (1.2, 2.2, 0)] == [False, True, False]
+
+
+def test_someone_with_no_place_in_the_world_is_not_nobody():
+    watch, ticks = Watch(), [scene(), scene(seen_by("loose", 1), at=1), scene(at=1.1)]
+    assert [watch.vouches(tick) for tick in ticks] == [False, False, True]
+
+
+@pytest.mark.parametrize("rate", [2, 10, 30])
+def test_a_camera_that_stops_never_clears_the_road(rng, rate):
+    stage, watch = one_walker("pose", seconds=7), Watch()
+    stage.actors = [walker((-1.2, 0, 0), 0.2, 0.3, Gait(stride=0.6))]
+    stage.cameras[0].rate, stage.cameras[0].outages = rate, [(2.4, 3.3), (4.8, 6.4)]
+    ticks = [(bool(tick.people), watch.vouches(tick)) for tick in run(stage.record(rng))]
+    assert set(ticks) - {(True, False)} == {(False, False), (True, True)}
 
 
 def test_a_walker_is_told_where_they_are_and_heading_where_they_go(rng):
