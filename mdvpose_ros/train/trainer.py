@@ -70,7 +70,7 @@ class Trainer:
         recent = []
         with tqdm(total=config.steps, initial=self.step, unit="step", disable=self.rank > 0) as bar:
             while self.step < config.steps:
-                recent.append(self._learn())
+                recent.append(self.learn())
                 self.step += 1
                 bar.set_postfix(loss=f"{recent[-1]['loss']:.4f}", refresh=False)
                 bar.update()
@@ -79,7 +79,8 @@ class Trainer:
                     recent = []
         return self.rows
 
-    def _learn(self) -> dict[str, float]:
+    def learn(self) -> dict[str, float]:
+        """One step. Gives the value of each loss."""
         config = self.config
         # Each step has its own generator, so a resumed run draws what an unbroken one would.
         rng = np.random.default_rng([config.seed, self.rank, self.step])
