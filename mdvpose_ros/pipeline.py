@@ -10,6 +10,7 @@ import numpy as np
 from mdvpose_ros import compiled
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import Frame
+from mdvpose_ros.fuse import screening
 from mdvpose_ros.fuse.association import Association
 from mdvpose_ros.fuse.following import ViewTracker
 from mdvpose_ros.fuse.lifts import Lifts
@@ -54,14 +55,16 @@ class Pipeline:
         for sightings in views.update(tick.frames, now):
             self._lifter.observe(sightings)
         active, cameras = views.active(now), list(views.cameras.values())
-        if refused := people.refresh(active, now):
+
+        # Lift all views in one batch. Each that has no person becomes one.
+        lifts = Lifts(self._lifter, active, views.trails, cameras, now)
+        if refused := people.refresh(screening.sound(lifts, now), now):
             self.dropped[f"over {MAX_TRACKS} people are tracked"] += refused
         placing.predict(people, cameras, now)
         if not people.visible:
             return self._reporter.report(tick, [], cameras, None, placing)
 
-        # Lift all views in one batch. Let go of those that no longer fit, and fuse the rest.
-        lifts = Lifts(self._lifter, active, views.trails, cameras, now)
+        # Let go of views that no longer fit, and fuse the rest.
         placing.check(people, lifts, now)
         people.check_shapes(lifts, now)
 

@@ -1,5 +1,6 @@
 """Small scenes and runners that many tests share."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -69,3 +70,30 @@ def walks(count, rng, frames=90):
         actor = walker((0, 0, 0), rng.uniform(0, 6), speed, Gait.random(speed, rng), turn=0.3)
         clips.append(Clip(f"walk{index}", "train", actor(np.arange(frames) / 30), 30.0))
     return clips
+
+
+def changed(arrivals, change, camera=None, start=0, end=np.inf):
+    """With `change(frame)`, a dict of fields, applied to some frames."""
+
+    def chosen(frame):
+        return camera in (None, frame.camera) and start <= (frame.stamp - EPOCH) / 1e9 < end
+
+    return [(replace(f, **change(f)) if chosen(f) else f, now) for f, now in arrivals]
+
+
+def nearest(scene, actor):
+    return min(scene.people, key=lambda person: distance(person.joints, truth(actor, scene)))
+
+
+def mean_error(scenes, actor):
+    return np.mean(
+        [distance(nearest(scene, actor).joints, truth(actor, scene)) for scene in scenes]
+    )
+
+
+def trio():
+    return [
+        walker((-2, 1, 0), 0.1, 0.9, Gait(1.1, 0.0)),
+        walker((2, -1.5, 0), 2.6, 0.7, Gait(0.95, 0.3, 0.4, 0.8), 1.62),
+        walker((0.5, 2.2, 0), -1.4, 0.6, Gait(0.9, 0.6, 0.15, 0.2), 1.8),
+    ]

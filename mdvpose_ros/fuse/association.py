@@ -10,10 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.fuse import likeness
+from mdvpose_ros.fuse import likeness, trust
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
-from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
 
 NEAR = 19.0  # squared sigmas within which two places may be one
@@ -23,11 +22,9 @@ ALIKE_LOCATED, ALIKE, EVIDENCE_TICKS, MEMORY_TICKS = 0.95, 0.8, 4, 20
 RIVAL_MARGIN = 0.12  # by which such a pair must beat any pair that contradicts it
 PLAUSIBLE, COINCIDENT = 1.25, 0.2  # cost, or cost of place alone, below which a newcomer waits
 ELBOW_ROOM = 0.5  # metres from someone, within which a newcomer may be a garbled view of them
-SAME, SAME_TICKS = 0.62, 15  # a misfit so low for so long casts doubt on a camera's pose instead
-VOUCHERS = 3  # shared people that put an estimated pose beyond that doubt
-ASKEW = (
-    0.24  # share of the range: the furthest that a wrong reported pose is thought to move someone
-)
+SAME = 0.62  # a misfit so low in two places casts doubt on a camera's pose instead
+NEXT_DOOR = 4.0  # metres beyond which a look-alike whom no camera contradicts is someone else
+ASKEW = 0.24  # share of the range: the furthest that a slightly wrong pose moves someone
 
 
 class Association:
@@ -67,12 +64,15 @@ class Association:
         cost[sure] = np.where(unlike < 1, 0.6 * unlike + 0.4 * distance[sure], unlike)
 
         # The rest lean on shape. Where places disagree, only a camera in doubt can explain it.
-        sharing = {v.camera for views in (p.posed for p in people) if len(views) > 1 for v in views}
-        doubtful = np.array([_doubtful(person, sharing, world) for person in people])
+        doubtful = np.array(trust.doubtful(people, world))
         doubt = doubtful[first] | doubtful[second]
         reach = ASKEW * lifts.table["range"][[lifts.row[person.seen[0]] for person in people]]
         explicable = doubt & ~(posed & (metres > reach[first] + reach[second]))
-        ticks, misfit = self._watch(people, first, second, np.where(near, ~posed, explicable))
+        outvoted = posed & ~near & (doubtful[first] != doubtful[second])
+        for pair in np.flatnonzero(outvoted & (metres > NEXT_DOOR)):
+            outvoted[pair] = trust.contradicted(people[first[pair]], people[second[pair]], world)
+        watched = np.where(near, ~posed, explicable | outvoted)
+        ticks, misfit = self._watch(people, first, second, watched)
         loose = near & ~posed
         cost[loose] = (misfit / np.where(doubt, ALIKE, ALIKE_LOCATED) + 0.25 * distance)[loose]
         ready |= ticks >= EVIDENCE_TICKS
@@ -85,10 +85,12 @@ class Association:
 
         unmatched = costs.min(1) >= 1
         odd = ~near & (misfit < SAME) & unmatched[first] & unmatched[second]
-        for pair in np.flatnonzero(odd & (ticks >= SAME_TICKS)):
-            _blame(
-                [people[index] for index in (first[pair], second[pair]) if doubtful[index]], world
-            )
+        doubles = [
+            trust.Double(people[a], people[b], outvoted[pair], explicable[pair], ticks[pair])
+            for pair in np.flatnonzero(odd)
+            for a, b in _blamed(first[pair], second[pair], people, doubtful)
+        ]
+        trust.blame(doubles, world)
         for pair in np.flatnonzero(
             odd | (metres < ELBOW_ROOM) | (loose & ((cost < PLAUSIBLE) | (distance < COINCIDENT)))
         ):
@@ -115,24 +117,12 @@ class Association:
         return ticks, means
 
 
-def _doubtful(person: Person, sharing: set[Camera], world: World) -> bool:
-    """Whether their place rests on cameras that too few shared people vouch for."""
-    if person.posed:
-        return person.posed[0].camera not in sharing
-    located = (world.located.get(view.camera) for view in person.current)
-    return not any(camera and camera.support >= VOUCHERS for camera in located)
-
-
-def _blame(people: Sequence[Person], world: World) -> None:
-    """Drop an estimated pose if one is in doubt, or else distrust the reported ones."""
-    if estimated := [person for person in people if not person.posed]:
-        person = min(reversed(estimated), key=lambda p: len(p.seen))
-        world.filter.slots.pop(person, None)
-        for view in person.seen:
-            world.located.pop(view.camera, None)
-    else:
-        for person in people:
-            world.distrust(person.posed[0].camera)
+def _blamed(a: int, b: int, people: Sequence[Person], doubtful: Array) -> list[tuple[int, int]]:
+    """Of two doubles, the least seen whose place is estimated, or else all who are in doubt."""
+    pairs = [pair for pair in ((a, b), (b, a)) if doubtful[pair[0]]]
+    if estimated := [pair for pair in pairs if not people[pair[0]].posed]:
+        return [min(reversed(estimated), key=lambda pair: len(people[pair[0]].seen))]
+    return pairs
 
 
 def _cluster(costs: Array, pairs: list[list[int]], clash: Array) -> list[list[int]]:

@@ -74,8 +74,9 @@ class Lifts:
             flags = posed, posed and not camera.suspect, camera.calibrated
             facts.append((view.trail, own, view.stamp - now, new * view.frames, *flags))
         self.table = np.empty(len(views), LIFT)
-        lifted = map(np.ascontiguousarray, lifter.query(keys, np.array(stamps)))
-        _fill(self.table, trails, np.array(facts), *lifted)
+        if views:
+            lifted = map(np.ascontiguousarray, lifter.query(keys, np.array(stamps)))
+            _fill(self.table, trails, np.array(facts), *lifted)
         self._swap([row for row, view in enumerate(views) if view.swapped])
 
     def __getitem__(self, view: View) -> Array:

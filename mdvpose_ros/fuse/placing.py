@@ -8,6 +8,7 @@ from collections.abc import Collection
 import numpy as np
 
 from mdvpose_ros.frame import SECOND
+from mdvpose_ros.fuse import trust
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.people import People
 from mdvpose_ros.fuse.person import Person
@@ -30,6 +31,7 @@ class Placing:
 
     def predict(self, people: People, cameras: Collection[Camera], now: int) -> None:
         # The root jumps when its camera changes, so that stays while it is of any use.
+        trust.review(cameras, self.world)
         seeing = [v.camera for p in people.all if p.id for v in p.seen]
         if self.reference not in (seeing or cameras):
             self.reference = max(cameras, key=Counter(seeing).__getitem__, default=None)

@@ -9,7 +9,7 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse import bones, frames
+from mdvpose_ros.fuse import bones, frames, screening, trust
 from mdvpose_ros.fuse.existence import existence
 from mdvpose_ros.fuse.frames import Told
 from mdvpose_ros.fuse.ground import Ground
@@ -17,7 +17,7 @@ from mdvpose_ros.fuse.horizon import Horizon
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.placing import Placing
-from mdvpose_ros.fuse.scene import SUSPECT, Scene, Skeleton, camera_frame
+from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.fuse.skeletons import skeleton
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
@@ -52,14 +52,15 @@ class Reporter:
             self._skeletons(people, cameras, lifts, placing, tick.stamp) if lifts and people else []
         )
         world = self._settings.world_frame if placing.world.real else None
-        suspects = tuple(camera.name for camera in cameras if camera.suspect)
+        suspects = tuple(camera.name for camera in cameras if camera.suspect or camera.disowned)
         root_from = self._root_from(skeletons, cameras, placing)
-        faults = dict.fromkeys(suspects, SUSPECT)
+        blind = {camera.name for camera in cameras if camera.garbled}
+        faults = trust.faults(cameras)
         half_views = {camera.name: np.array(camera.half_view) for camera in cameras if camera.focal}
         return Scene(
             tick.stamp,
             tuple(skeletons),
-            tick.cameras,
+            tuple(name for name in tick.cameras if name not in blind),
             suspects,
             world,
             root_from,
@@ -135,7 +136,7 @@ def _confirmed(person: Person, cameras: Collection[Camera], now: int) -> bool:
         for view in person.current
     ):
         return False
-    if person.pending:
+    if person.pending or all(map(screening.doubted, person.current)):
         return age >= PATIENCE
     return len(person.seen) >= len(cameras) or len(person.posed) > 1 or age >= SETTLE
 

@@ -5,46 +5,31 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from support import cameras, distance, one_walker, run, seconds, settled, stroller, truth
+from support import (
+    cameras,
+    changed,
+    distance,
+    mean_error,
+    one_walker,
+    run,
+    seconds,
+    settled,
+    stroller,
+    trio,
+    truth,
+)
 
 from mdvpose_ros.frame import CameraPose
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
 from mdvpose_ros.sim.gait import Gait
-from mdvpose_ros.sim.stage import EPOCH, Camera, Stage, aimed, moving, walker
+from mdvpose_ros.sim.stage import Camera, Stage, aimed, moving, walker
 from mdvpose_ros.skeleton import COCO_MIRROR, LAYOUTS
-
-
-def changed(arrivals, change, camera=None, start=0, end=np.inf):
-    """With `change(frame)`, a dict of fields, applied to some frames."""
-
-    def chosen(frame):
-        return camera in (None, frame.camera) and start <= (frame.stamp - EPOCH) / 1e9 < end
-
-    return [(replace(f, **change(f)) if chosen(f) else f, now) for f, now in arrivals]
 
 
 def sigmas(person, true):
     error = person.joints - true
     return np.einsum("ja,jab,jb->j", error, np.linalg.inv(person.covariance), error)
-
-
-def nearest(scene, actor):
-    return min(scene.people, key=lambda person: distance(person.joints, truth(actor, scene)))
-
-
-def mean_error(scenes, actor):
-    return np.mean(
-        [distance(nearest(scene, actor).joints, truth(actor, scene)) for scene in scenes]
-    )
-
-
-def trio():
-    return [
-        walker((-2, 1, 0), 0.1, 0.9, Gait(1.1, 0.0)),
-        walker((2, -1.5, 0), 2.6, 0.7, Gait(0.95, 0.3, 0.4, 0.8), 1.62),
-        walker((0.5, 2.2, 0), -1.4, 0.6, Gait(0.9, 0.6, 0.15, 0.2), 1.8),
-    ]
 
 
 def test_zoom_that_changes_by_frame_and_a_fisheye(rng):
