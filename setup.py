@@ -22,7 +22,6 @@ setup(
     package_data={"mdvpose_ros": ["py.typed", "lift/*.safetensors"], DEFINITIONS: ["*.msg"]},
     install_requires=[line.partition(" #")[0].strip() for line in requirements],
     extras_require={
-        "rtmpose": ["onnxruntime>=1.17"],
         "train": ["h5py>=3.8", "matplotlib>=3.6", "torch>=2.9"],
     },
     entry_points={"console_scripts": ["mdvpose = mdvpose_ros.cli.main:main"]},
