@@ -11,7 +11,7 @@ from mdvpose_ros import settings
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.geometry import calibration
 from mdvpose_ros.messages.packages import require
-from mdvpose_ros.schema import FilePath, Schema
+from mdvpose_ros.schema import Schema
 from mdvpose_ros.settings import MAX_CAMERAS, CameraName, CameraSettings
 
 NAMESPACE = "mdvpose"
@@ -25,8 +25,8 @@ class NodeSpec(NamedTuple):
 
 
 class RigCamera(CameraSettings):
-    video: FilePath = ""
-    webcam: str = ""
+    video: settings.File = ""
+    webcam: settings.Text = ""
     outage: tuple[float, float] = (0.0, 0.0)
 
     @model_validator(mode="after")

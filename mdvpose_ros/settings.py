@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
+from mdvpose_ros.frame import MAX_PIXELS
 from mdvpose_ros.lift.conventions import Name
 from mdvpose_ros.schema import FilePath, Schema
 
@@ -28,6 +29,9 @@ def _flat(rows: Any) -> Any:
 
 
 _LOWER = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+_PLAIN = _matching(
+    r"[^\x00-\x1f\ud800-\udfff]*", "plain text"
+)  # a ROS parameter would end at a NUL
 _WORD = r"[A-Za-z](_?[A-Za-z0-9])*"
 CameraName = Annotated[
     str, Field(max_length=48), _matching(_WORD, "a name of letters, digits and _, letter first")
@@ -42,6 +46,8 @@ FrameName = Annotated[
 ]
 Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
 Output = Literal["autoware_detected", "autoware_tracked", "vision_msgs", "hri"]
+Text = Annotated[str, _PLAIN]
+File = Annotated[FilePath, _PLAIN]
 Numbers = Annotated[tuple[float, ...], BeforeValidator(_flat)]
 
 
@@ -56,7 +62,7 @@ class SyncNodeSettings(SyncSettings):
 
 class LiftSettings(Schema):
     device: Device = "auto"
-    weights: FilePath = ""
+    weights: File = ""
     convention: Annotated[Name, _LOWER] = "native"
     world_frame: FrameName = "map"
     fusion: Annotated[Literal["weighted", "mean"], _LOWER] = "weighted"
@@ -66,7 +72,7 @@ class LiftSettings(Schema):
 
 class DetectorSettings(Schema):
     model: Annotated[Literal["blazepose", "rtmpose-s", "rtmpose-m"], _LOWER] = "blazepose"
-    model_folder: FilePath = ""
+    model_folder: File = ""
     model_device: Device = "auto"
 
 
@@ -80,7 +86,7 @@ class CameraSettings(Schema):
     rotation: Annotated[int, Field(multiple_of=90, ge=-270, le=270)] = 0
     K: Numbers = ()
     size: tuple[int, ...] = ()
-    distortion_model: Annotated[str, _LOWER] = "plumb_bob"
+    distortion_model: Annotated[Text, _LOWER] = "plumb_bob"
     distortion: Numbers = ()
     position: Numbers = ()
     rpy_degrees: Numbers = ()
@@ -97,7 +103,7 @@ class CameraSettings(Schema):
         for key, other in (*needs.items(), ("size", "K"), ("rpy_degrees", "position")):
             if getattr(self, key) and not getattr(self, other):
                 raise ValueError(f"{key} needs {other} too")
-        if min(self.size, default=1) < 1:
+        if not all(0 < side <= MAX_PIXELS for side in self.size):
             raise ValueError("size must be the width and height that K was measured at")
         return self
 
@@ -115,7 +121,7 @@ class Playback(Schema):
 class PlayerSettings(Playback):
     """One entry for each video, and two in `outages`."""
 
-    videos: tuple[FilePath, ...]
+    videos: tuple[File, ...]
     topics: tuple[Topic, ...]
     outages: Numbers
     exit_at_end: bool = False
@@ -128,5 +134,5 @@ class PlayerSettings(Playback):
 
 
 class WebcamSettings(Schema):
-    webcam: str
+    webcam: Text
     topic: Topic = "image"

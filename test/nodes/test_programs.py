@@ -1,18 +1,20 @@
 """The front doors, as users start them: `ros2 launch`, `mdvpose run` and `mdvpose demo`."""
 
-import contextlib
 import importlib.util
 import os
 import re
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 import yaml
 from mdvpose_ros.msg import Skeletons
+from processes import started
 
 from mdvpose_ros.io.video import Video
+from mdvpose_ros.messages.reading import stamp_of
 
 LAUNCH = ["ros2", "launch", "mdvpose_ros", "multi_cam.launch.py", "rviz:=false"]
 needs_launch = pytest.mark.skipif(
@@ -31,18 +33,6 @@ def rig(footage, tmp_path):
     path = tmp_path / "my rig.yaml"
     path.write_text(yaml.safe_dump({"cameras": cameras, "loop": True}))
     return path
-
-
-@contextlib.contextmanager
-def started(command, log):
-    with log.open("w") as file:
-        process = subprocess.Popen(command, stdout=file, stderr=file, start_new_session=True)
-    try:
-        yield process
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 def run_then_interrupt(graph, command, log):
@@ -93,3 +83,44 @@ def test_the_demo_follows_one_person_through_an_outage(footage, tmp_path, option
     assert int(ticks) > 250 and float(views) > 3
     with Video(tmp_path / "demo.mp4") as video:
         assert video.duration > 9
+
+
+def pids(log, executable):
+    pattern = rf"\[{executable}-\d+\]: process started with pid \[(\d+)\]"
+    return list(map(int, re.findall(pattern, log.read_text())))
+
+
+@needs_launch
+def test_two_hosts_share_a_rig_and_every_killed_node_is_respawned(graph, rig, tmp_path):
+    heard, logs = graph.listen(Skeletons, "/mdvpose/skeletons"), (tmp_path / "a", tmp_path / "b")
+    launch = [*LAUNCH, f"rig:={rig}"]
+
+    def someone():
+        since = time.time_ns()
+        graph.until(lambda: heard and heard[-1].ids and stamp_of(heard[-1]) > since + 10**9, 90)
+
+    with started([*launch, "only:=fusion"], logs[0]), started([*launch, "only:=on"], logs[1]):
+        someone()
+        assert [log.read_text().count("process started") for log in logs] == [2, 2]
+        victims = {"lifter": 0, "synchronizer": 0, "camera": 1, "player": 1}
+        for executable, host in victims.items():
+            os.kill(pids(logs[host], executable)[0], signal.SIGTERM if host else signal.SIGKILL)
+            graph.until(lambda e=executable, host=host: len(pids(logs[host], e)) == 2)
+            someone()
+    assert heard[-1].cameras == ["on"]
+
+
+@needs_launch
+def test_launch_ends_with_its_videos(rig):
+    rig.write_text(rig.read_text().replace("loop: true", "loop: false"))
+    result = subprocess.run([*LAUNCH, f"rig:={rig}"], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 0 and result.stdout.count("process started") == 5
+    assert "the videos have ended" in result.stdout
+
+
+@needs_launch
+def test_a_node_with_bad_settings_is_not_respawned(tmp_path):
+    (rig := tmp_path / "rig.yaml").write_text("cameras: {}\nweights: rig.yaml")
+    result = subprocess.run([*LAUNCH, f"rig:={rig}"], capture_output=True, text=True, timeout=120)
+    assert result.returncode == 1 and result.stdout.count("process started") == 2
+    assert "lifter cannot start" in result.stdout and "Traceback" not in result.stdout
