@@ -18,6 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -66,9 +67,9 @@ def write_rig(folder):
     for name in HOSTS[1:]:
         cameras[name] = {"video": f"{name}.mp4", "max_people": 1}
         with Video(demo_rig().cameras[name].video) as video:
-            moments = np.arange(0, video.duration - 1 / RATE, 1 / RATE)
-            images = (video.newest(moment)[1][::2, ::2].copy() for moment in moments)
-            write_video(folder / f"{name}.mp4", images, RATE)
+            step = round(video.rate / RATE)
+            images = (image[::2, ::2].copy() for _, image in islice(video, 0, None, step))
+            write_video(folder / f"{name}.mp4", images, video.rate / step)
     (folder / "rig.yaml").write_text(yaml.safe_dump({"cameras": cameras, "loop": True}))
     return folder / "rig.yaml"
 

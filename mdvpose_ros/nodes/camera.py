@@ -120,7 +120,8 @@ class CameraNode(BaseNode):
             raise InputError("another camera node has this name")
         start = time.monotonic()
         image, stamp, frame_id = self._decode(message), stamp_of(message), message.header.frame_id
-        self._stillness.check(image)
+        if self._stillness.repeats(image):
+            raise InputError("the image is the same as the last, so the camera may be frozen")
         known = self._calibration.of((image.shape[1], image.shape[0]), stamp, frame_id)
         settings = self._settings
         frame, image = watch(self._detect, image, settings.name, stamp, settings.rotation, *known)
