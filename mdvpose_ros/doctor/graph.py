@@ -21,8 +21,7 @@ class Observed:
     publishers: dict[str, list[str]] = field(default_factory=dict)  # nodes
     subscribers: dict[str, list[str]] = field(default_factory=dict)
     last: dict[str, Any] = field(default_factory=dict)  # of our own messages
-    # By name: level, message and hardware id.
-    diagnostics: dict[str, tuple[int, str, str]] = field(default_factory=dict)
+    diagnostics: dict[str, tuple[int, str]] = field(default_factory=dict)  # by name: level, text
 
     def nodes(self, kind: str, ends: dict[str, list[str]]) -> list[str]:
         return [node for topic in ends if self.types[topic] == kind for node in ends[topic]]
@@ -47,8 +46,8 @@ def check_graph(seen: Observed) -> Iterator[Finding]:
                 yield Finding("FAULT", f"nothing publishes {topic}, which {waiting} needs{hint}")
         elif kind in (KEYPOINTS, TICK, SKELETONS) and seen.publishers[topic]:
             yield from _check_topic(seen, topic, kind)
-    for name, (level, text, owner) in sorted(seen.diagnostics.items()):
-        if level and any(node.lstrip("/") in f"{name} {owner}" for node in ours):
+    for name, (level, text) in sorted(seen.diagnostics.items()):
+        if level and name.partition(":")[0] in ours:
             yield Finding("note" if level == 1 else "FAULT", f"{name}: {text}")
 
 

@@ -102,8 +102,4 @@ class _Listener:
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:
-            self._seen.diagnostics[status.name] = (
-                ord(status.level),
-                status.message,
-                status.hardware_id,
-            )
+            self._seen.diagnostics[status.name] = ord(status.level), status.message

@@ -39,12 +39,10 @@ def levelled(poses: Sequence[Array], units: str, up: str) -> Array:
 
 
 def _z_looks_up(rotations: Array) -> bool:
-    """Whether most cameras would be upright or on their side, and look neither up nor far down."""
-    right, down, forward = rotations[:, 2].T
-    square = np.minimum(np.abs(right), np.abs(down)) < 0.35
-    held = square & (down < 0.35) & (forward > -0.9) & (forward < 0.5)
-    # In a world with y or x up, some cameras seem to be on their side. Then all must fit.
-    return bool(held.all() or np.mean(held & (down < -np.abs(right))) > 0.5)
+    """Whether the images' tops point along z, or the cameras are on their sides in a ring."""
+    top, (right, down, _) = -rotations[:, :, 1].mean(0), np.abs(rotations[:, 2].T)
+    sideways = np.linalg.norm(top[:2])
+    return bool(top[2] > max(sideways, 0.2) or (sideways < 0.6 and (right > down + 0.3).all()))
 
 
 def _up_of_cameras(rotations: Array) -> Array:

@@ -9,6 +9,7 @@ from itertools import chain, islice
 
 import numpy as np
 
+from mdvpose_ros.detect.watching import Stillness
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.geometry.transform_tree import TransformTree
@@ -38,6 +39,7 @@ class Replay:
     ) -> None:
         self._bag, self._keypoints, self._note = bag, keypoints, note
         self._tree = TransformTree()
+        self._stillness = {name: Stillness() for name in cameras}
         self._cameras: dict[str, tuple[str, CameraSettings, CameraCalibration]] = {}
         for name, camera in cameras.items():
             told = partial(self._note_of, f"camera {name!r}")
@@ -60,6 +62,7 @@ class Replay:
             return to_frame(message)
         name, settings, known = self._cameras[record.topic]
         image, stamp = to_rgb(message), stamp_of(message)
+        self._stillness[name].check(image)
         size = image.shape[1], image.shape[0]
         Frame(name, stamp, size, "coco17", np.zeros((0, 17, 3)))  # refused now, not by a detector
         return Shot(name, stamp, image, settings, *known.of(size, stamp, message.header.frame_id))

@@ -10,6 +10,7 @@ from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.recordings.request import MAX_NOTES, Request
+from mdvpose_ros.sync.health import OK
 from mdvpose_ros.sync.synchronizer import Synchronizer
 
 
@@ -49,7 +50,7 @@ class Run:
         self._tracks = max([self._tracks, *(person.id for person in scene.people)])
         self._skeletons += len(scene.people)
         self._relative += sum(person.relative for person in scene.people)
-        ailing = [(each.camera, each.state) for each in scene.health if each.state != "ok"]
+        ailing = [(each.camera, each.cause) for each in scene.health if each.state != OK]
         for key in (*ailing, *scene.faults.items()):
             if key in self._ailments or len(self._ailments) < MAX_NOTES:
                 self._ailments[key] += 1

@@ -6,7 +6,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.detect.detector import Detector
@@ -46,7 +49,13 @@ class Detectors:
         if shot.camera not in self._detectors:
             self._detectors[shot.camera] = load_detector(self._settings, own.max_people, own.search)
         detector, known = self._detectors[shot.camera], (shot.intrinsics, shot.pose)
-        return lambda: watch(detector, shot.image, shot.camera, shot.stamp, own.rotation, *known)
+
+        def look() -> Seen:
+            frame, rgb = watch(detector, shot.image, shot.camera, shot.stamp, own.rotation, *known)
+            # As in a message. The lifter rounds to bytes, so even the last digits show in a pose.
+            return replace(frame, people=frame.people.astype(np.float32).astype(float)), rgb
+
+        return look
 
     def each(
         self, arrivals: Iterable[Arrival], watcher: Watcher | None

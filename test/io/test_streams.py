@@ -95,3 +95,16 @@ def test_any_value_is_read_or_refused_cleanly(change):
     with contextlib.suppress(InputError):
         frame, _ = streams.parse_line(json.dumps(LINE | change))
         assert frame.people.shape[1:] == (17, 3)
+
+
+def test_cameras_one_after_the_other_are_refused(tmp_path):
+    lines = [LINE | {"camera": name, "stamp": 5 + i / 10} for name in "ab" for i in range(30)]
+    with pytest.raises(InputError, match=r"line 31: time goes back by 2\.9 s; sort"):
+        read(tmp_path / "a.jsonl", "\n".join(map(json.dumps, lines)))
+
+
+def test_nan_marks_a_missing_joint():
+    people = [[[float("nan"), 2, 1], [1, float("inf"), 1], [None, None, 0], *[[1, 2, 1]] * 14]]
+    frame, _ = streams.parse_line(json.dumps(LINE | {"people": people}))
+    written = json.loads(streams.keypoint_line(frame, 0))["people"]
+    assert written == [[[0, 0, 0]] * 3 + [[1, 2, 1]] * 14]
