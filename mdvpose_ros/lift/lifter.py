@@ -26,11 +26,6 @@ class Sightings:
     calibrated: Array  # (N,)
     up: Array  # (N, 3), zero where unknown
 
-    @staticmethod
-    def joined(parts: Sequence[Sightings]) -> Sightings:
-        columns = zip(*(vars(part).values() for part in parts), strict=True)
-        return Sightings(*map(np.concatenate, columns))
-
 
 class Lifted(NamedTuple):
     """N poses in NumPy, with the fields of `Estimate`."""
@@ -56,7 +51,7 @@ class Lifter(Protocol):
         """Add frames. A track begins with its first frame, and its stamps must rise."""
 
     def query(self, tracks: Sequence[int], stamps: Array) -> Lifted:
-        """The poses of known tracks at `stamps` (N,) in nanoseconds."""
+        """The poses of N known tracks, at least one, at `stamps` (N,) in nanoseconds."""
 
     def forget(self, tracks: Sequence[int]) -> None:
         """Free what is kept for tracks that have ended."""

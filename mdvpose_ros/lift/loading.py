@@ -28,11 +28,11 @@ def load_lifter(settings: LiftSettings) -> Lifter:
     from mdvpose_ros.lift.windowed_network import WindowedNetwork
 
     device = choose_device(settings.device)
-    torch.set_num_threads(settings.threads)
     network = weights.load(settings.weights, settings.convention)
     if device.type == "cuda":
         network.halve()
     if isinstance(network, WindowedNetwork):
+        torch.set_num_threads(settings.threads)
         return WindowedLifter(network, device)
     if network.config.positions != "seconds":
         raise InputError("weights with frame-index positions are for `mdvpose evaluate` only")

@@ -1,4 +1,4 @@
-"""The streaming network on a CPU, in ONNX Runtime, whose small steps cost a fifth of torch's."""
+"""The streaming network on a CPU, in ONNX Runtime, where small steps cost far less than in torch."""
 
 from __future__ import annotations
 

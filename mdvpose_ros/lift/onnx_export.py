@@ -1,6 +1,6 @@
 """Turns torch code into an ONNX graph, by noting each call while it runs once.
 
-`torch.onnx.export` takes many seconds and further packages, and this takes a blink. It knows just
+`torch.onnx.export` takes seconds and further packages, where this takes milliseconds. It knows just
 the calls that the streaming network makes, and only the first axis of a tensor may vary in length.
 """
 
@@ -44,6 +44,7 @@ class _Recorder(TorchFunctionMode):
         self._rounded: dict[int, tuple[str, str]] = {}
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        """What does not depend on the inputs is just computed, and later used as a constant."""
         result = func(*args, **kwargs or {})
         given = [x for arg in args for x in (arg if isinstance(arg, list) else [arg])]
         results = result if isinstance(result, tuple) else (result,)
@@ -76,6 +77,7 @@ class _Recorder(TorchFunctionMode):
         return " ".join(outputs)
 
     def _translate(self, call: str, result: Tensor, x: Any, *rest: Any, **options: Any) -> str:
+        """Add the nodes of one call. Gives the names of its results, with spaces between."""
         add = self._add
         match call, rest:
             case _ if call in _PLAIN:
@@ -118,11 +120,10 @@ class _Recorder(TorchFunctionMode):
         parts, name = [part for part in index if part is not None], self.name(x)
         for position, part in enumerate(parts):
             axis = position - len(parts) if ... in parts else position
+            part = slice(part, part + 1) if isinstance(part, int) else part
             if part not in (..., slice(None)):
-                span = range(x.shape[axis])[
-                    slice(part, part + 1) if isinstance(part, int) else part
-                ]
-                name = self._add("Slice", name, [span.start], [span.stop], [axis])
+                start, stop, _ = part.indices(x.shape[axis])
+                name = self._add("Slice", name, [start], [stop], [axis])
         if None in index or any(isinstance(part, int) for part in parts):
             name = self._add("Reshape", name, [-1, *result.shape[1:]])
         return name

@@ -23,3 +23,8 @@ class Sequences:
     queries: Array  # (B, Q) seconds
     newest: Array  # (B, Q) the last frame that each query may use
     h36m: Array | None = None  # (B, T, 17, 3) pixels and scores, where data come in that layout
+
+
+def present(scores: Array) -> Array:
+    """Whether frames with these `scores` (..., 17) show enough of the person to count."""
+    return (scores > 0).sum(-1) >= MIN_KEYPOINTS

@@ -18,7 +18,7 @@ from torch.nn import functional
 from mdvpose_ros.lift import features as feature
 from mdvpose_ros.lift.estimate import Estimate
 from mdvpose_ros.lift.memory import SLOTS, attention
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.sequences import Sequences, present
 from mdvpose_ros.lift.trajectory import Trajectory, place, view
 from mdvpose_ros.schema import Schema
 
@@ -142,10 +142,10 @@ class StreamingNetwork(nn.Module):
 
     def forward(self, sequences: Sequences) -> Estimate:
         """Lift whole sequences at once. `StreamingLifter` gives the same, frame by frame."""
-        present = (sequences.scores > 0).sum(-1) >= MIN_KEYPOINTS
-        rows = np.arange(len(present))[:, None]
-        order = np.argsort(~present, axis=1, kind="stable")
-        newest = np.maximum(present.cumsum(1)[rows, sequences.newest] - 1, 0)
+        there = present(sequences.scores)
+        rows = np.arange(len(there))[:, None]
+        order = np.argsort(~there, axis=1, kind="stable")
+        newest = np.maximum(there.cumsum(1)[rows, sequences.newest] - 1, 0)
         times, queries = sequences.times[rows, order], sequences.queries
         if self.config.positions == "index":
             times = np.broadcast_to(np.arange(times.shape[1]) / 30, times.shape)

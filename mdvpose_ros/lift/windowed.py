@@ -14,7 +14,7 @@ from mdvpose_ros.geometry.rotations import unit
 from mdvpose_ros.lift.lifter import LIMB_SPEED, Lifted, Sightings
 from mdvpose_ros.lift.replay import Replayer, buckets
 from mdvpose_ros.lift.resampling import resample
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.sequences import Sequences, present
 from mdvpose_ros.lift.windowed_network import COLUMNS, WindowedNetwork
 
 CPU_WINDOWS, GPU_FRAMES = 8, 2048  # at once, which bounds memory
@@ -91,6 +91,6 @@ class WindowedLifter:
         stamps, points, scores, _ = map(np.array, zip(*frames, strict=True))
         points, scores = resample((stamps - stamps[-1]) * 1e-9, points, scores, self._grid)
         # An empty frame has no place in the image, so it repeats the next one that has.
-        filled = np.flatnonzero((scores > 0).sum(-1) >= MIN_KEYPOINTS)
+        filled = np.flatnonzero(present(scores))
         source = filled[np.searchsorted(filled, np.arange(len(scores)))]
         return points[source], scores[source]

@@ -13,7 +13,7 @@ from mdvpose_ros.geometry.rotations import (
     optical_from_angles,
     unit,
 )
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.sequences import Sequences, present
 from mdvpose_ros.schema import Schema
 from mdvpose_ros.sim import bodies, faults
 from mdvpose_ros.train.batch import Batch
@@ -33,10 +33,7 @@ class Sampling(Schema):
     views: int = Field(1, ge=1, le=64)
     rates: tuple[PositiveFloat, ...] = Field(RATES, min_length=1)
     augment: bool = True  # vary bodies and speed
-    noise: tuple[PositiveFloat, PositiveFloat] = (
-        0.004,
-        0.04,
-    )  # range of the detector's error, metres
+    noise: tuple[PositiveFloat, PositiveFloat] = (0.004, 0.04)  # of the detector, metres
     exact: float = Field(0.08, ge=0, le=1)  # share of sequences with a perfect detector
     frame_masking: float = Field(0, ge=0, lt=1)
     elevation: tuple[float, float] = (-12, 70)  # degrees above the person; low ones are common
@@ -140,7 +137,7 @@ def film(
         queries=queries,
         newest=newest,
     )
-    started = ((scores > 0).sum(-1) >= MIN_KEYPOINTS).cumsum(1) > 0
+    started = present(scores).cumsum(1) > 0
     shape = points[:, asked, :17] @ world_from_view[:, asked]
     valid = np.take_along_axis(started, newest, 1)
     return Batch(sequences, sampling.views, valid, shape, centre[:, asked] * stretch)

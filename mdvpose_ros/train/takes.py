@@ -11,7 +11,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import look_at
 from mdvpose_ros.lift.conventions import JOINTS_FROM_MOTIONBERT
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS, Sequences
+from mdvpose_ros.lift.sequences import Sequences, present
 from mdvpose_ros.skeleton import to_coco
 from mdvpose_ros.train.batch import Batch
 from mdvpose_ros.train.filming import Sampling
@@ -104,7 +104,7 @@ def _cut(cuts: Sequence[tuple[Take, Array, int]], views: int, frames: int) -> Ba
         newest=np.tile(np.arange(frames), (len(rows), 1)),
         h36m=gather("h36m"),
     )
-    valid = (sequences.scores > 0).sum(-1) >= MIN_KEYPOINTS
+    valid = present(sequences.scores)
     if joints is None:
         return Batch(sequences, views, valid, None, None)
     valid &= np.isfinite(joints).all((-1, -2))

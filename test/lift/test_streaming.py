@@ -7,7 +7,7 @@ from mdvpose_ros.frame import SECOND
 from mdvpose_ros.lift import memory, onnx_engine, streaming, torch_engine, weights
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.onnx_engine import OnnxEngine, export_graphs, has_byte_products
-from mdvpose_ros.lift.sequences import MIN_KEYPOINTS
+from mdvpose_ros.lift.sequences import present
 from mdvpose_ros.lift.streaming import StreamingLifter
 from mdvpose_ros.lift.streaming_network import StreamingConfig
 from mdvpose_ros.lift.torch_engine import TorchEngine
@@ -43,7 +43,7 @@ def stamped(seconds):
 
 def show(lifter, sequences, frame):
     """Give each track that has it this frame. Returns those tracks."""
-    rows = np.flatnonzero((sequences.scores[:, frame] > 0).sum(-1) >= MIN_KEYPOINTS)
+    rows = np.flatnonzero(present(sequences.scores[:, frame]))
     times, pixels, rays, scores, up = (
         getattr(sequences, k)[rows, frame] for k in ("times", "pixels", "rays", "scores", "up")
     )

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import SECOND, Frame
@@ -36,7 +35,7 @@ def read(data: Data) -> Iterator[Take]:
 
 
 def _follow(path: Path, rate: float) -> dict[int, dict[str, list[Sighting]]]:
-    pipeline = Pipeline(LiftSettings(device="cpu", threads=torch.get_num_threads()))
+    pipeline = Pipeline(LiftSettings(device="cpu"))
     tracks: dict[int, dict[str, list[Sighting]]] = defaultdict(lambda: defaultdict(list))
     for tick in Synchronizer(SyncSettings(rate=rate)).replay(read_keypoints(path)):
         pipeline.step(tick)
