@@ -1,0 +1,140 @@
+"""CPU time and memory of reading, writing and rendering, at the usual size and ten times that.
+
+python benchmarks/files_speed.py [--seconds 20] [--stream KEYPOINTS]...
+
+Each `--stream` is also put through `mdvpose process`, to show the share of its files in the whole.
+"""
+
+import argparse
+import multiprocessing
+import sys
+import tempfile
+import time
+from collections import deque
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from itertools import chain, islice, product
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+sys.path.append(str(Path(__file__).parents[1] / "test"))
+from recording_bags import image, info, keypoint_records, tf, write_bag
+
+from mdvpose_ros import api
+from mdvpose_ros.cli.main import main as mdvpose
+from mdvpose_ros.frame import SECOND
+from mdvpose_ros.io.lines import write_lines
+from mdvpose_ros.io.streams import keypoint_line, read_keypoints
+from mdvpose_ros.recordings.inputs import Inputs
+from mdvpose_ros.recordings.request import Request
+from mdvpose_ros.recordings.run import Run
+from mdvpose_ros.results.files import result_writer
+from mdvpose_ros.sim import scenes
+
+
+def cpu(action, *arguments):
+    start = time.process_time()
+    action(*arguments)
+    return time.process_time() - start
+
+
+def measured(action, *arguments):
+    """CPU seconds and peak megabytes, in a process of its own."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_measure, action, *arguments).result()
+
+
+def _measure(action, *arguments):
+    seconds = cpu(action, *arguments)
+    status = Path("/proc/self/status").read_text()  # getrusage would count the parent's peak too
+    return seconds, int(status.split("VmHWM:")[1].split()[0]) / 1024
+
+
+def read(path):
+    with Inputs(Request([path], {})) as inputs:
+        deque(chain(*inputs.sources), 0)
+
+
+def write(path, found, laps=1, seconds=0):
+    with result_writer(path, 30) as add:
+        for lap, scene in product(range(laps), found):
+            add(replace(scene, stamp=scene.stamp + lap * seconds * SECOND))
+
+
+def command(*words):
+    assert mdvpose(list(map(str, words))) == 0
+
+
+def camera_records(seconds):
+    """One 720p JPEG camera at 10 Hz, with CameraInfo, and tf at 100 Hz."""
+    ramp = np.add.outer(np.arange(720), np.arange(1280))[..., None].repeat(3, -1)
+    pictures = [image(((ramp + 9 * n) // 6).astype(np.uint8), 0, "optical", "jpeg") for n in (0, 1)]
+    for step in range(100 * seconds):
+        now = SECOND + step * SECOND // 100
+        yield now, "/tf", tf("map", "optical", now, np.eye(4))
+        if not step % 10:
+            lens = info([900, 0, 640, 0, 900, 360, 0, 0, 1], (1280, 720), now, "optical")
+            yield now, "/a/camera_info", lens
+            yield now, "/a/image/compressed", replace(pictures[step // 10 % 2], header=lens.header)
+
+
+def sizes(folder, seconds):
+    rng, found = np.random.default_rng(0), []
+    street = scenes.street(seconds, rng).record(rng)
+    for laps in (1, 10):
+        (here := folder / str(laps)).mkdir()
+        arrivals = [
+            (replace(frame, stamp=frame.stamp + shift), arrival + shift)
+            for shift in range(0, laps * (seconds + 1) * SECOND, (seconds + 1) * SECOND)
+            for frame, arrival in street
+        ]
+        write_lines(stream := here / "in.jsonl.gz", (keypoint_line(*pair) for pair in arrivals))
+        bags = {s: write_bag(here / s, keypoint_records(arrivals), s) for s in ("MCAP", "SQLITE3")}
+        found, result = found or list(api.process(stream)), here / "out.jsonl"
+        jobs = {
+            "read keypoint stream": (read, stream),
+            **{f"read keypoints, {name}": (read, bag) for name, bag in bags.items()},
+            "read JPEG and tf": (read, write_bag(here / "jpeg", camera_records(laps * seconds))),
+            **{
+                f"write {form}": (write, here / f"out.{form}", found, laps, seconds + 1)
+                for form in ("jsonl", "jsonl.gz", "csv", "trc", "mcap")
+            },
+            "render": (command, "render", result, stream, "-o", here / "out.mp4"),
+            "process stream": (command, "process", stream, "-o", here / "again.jsonl"),
+            "process MCAP": (command, "process", bags["MCAP"], "-o", here / "again.mcap"),
+        }
+        for name, job in jobs.items():
+            spent, megabytes = measured(*job)
+            pace = laps * seconds / spent
+            print(f"{laps * seconds:4} s  {name:26}{spent:7.2f} s {pace:7.1f} x real time {megabytes:5.0f} MB", flush=True)
+
+
+def share(folder, stream):
+    arrivals, run = list(read_keypoints(stream)), Run(Request([], {}))
+    deque(islice(api.process(stream), 30), 0)  # start-up aside
+    found, seconds = [], (arrivals[-1][1] - arrivals[0][1]) / SECOND
+    parts = {
+        "read": cpu(read, stream),
+        "pipeline": cpu(found.extend, run.scenes(arrivals)),
+        "write": cpu(write, folder / "out.jsonl", found),
+    }
+    listed = ", ".join(f"{name} {spent:.2f} s" for name, spent in parts.items())
+    print(f"{stream.name}, {seconds:.0f} s: {listed}; {seconds / sum(parts.values()):.1f} x real time")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=int, default=20, help="the usual size; 0 skips that part")
+    parser.add_argument("--stream", type=Path, action="append", default=[])
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder, threadpool_limits(1, "blas"):
+        for stream in arguments.stream:
+            share(Path(folder), stream)
+        if arguments.seconds:
+            sizes(Path(folder), arguments.seconds)
+
+
+if __name__ == "__main__":
+    main()
