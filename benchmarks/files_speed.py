@@ -108,7 +108,10 @@ def sizes(folder, seconds):
         for name, job in jobs.items():
             spent, megabytes = measured(*job)
             pace = laps * seconds / spent
-            print(f"{laps * seconds:4} s  {name:26}{spent:7.2f} s {pace:7.1f} x real time {megabytes:5.0f} MB", flush=True)
+            print(
+                f"{laps * seconds:4} s  {name:26}{spent:7.2f} s {pace:7.1f} x real time {megabytes:5.0f} MB",
+                flush=True,
+            )
 
 
 def share(folder, stream):
@@ -121,7 +124,9 @@ def share(folder, stream):
         "write": cpu(write, folder / "out.jsonl", found),
     }
     listed = ", ".join(f"{name} {spent:.2f} s" for name, spent in parts.items())
-    print(f"{stream.name}, {seconds:.0f} s: {listed}; {seconds / sum(parts.values()):.1f} x real time")
+    print(
+        f"{stream.name}, {seconds:.0f} s: {listed}; {seconds / sum(parts.values()):.1f} x real time"
+    )
 
 
 def main():

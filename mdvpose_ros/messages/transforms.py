@@ -6,7 +6,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from mdvpose_ros.fuse.body_names import POOL
+from mdvpose_ros.messages.body_names import POOL
 from mdvpose_ros.fuse.scene import ROOT
 from mdvpose_ros.geometry.links import LINKS, link_tree
 from mdvpose_ros.geometry.rotations import to_quaternion

@@ -23,7 +23,7 @@ REPORT_EVERY_S = 1.0
 
 
 class BaseNode(Node):
-    brief = False  # whether all its callbacks are short: see `runner.executor_for`
+    brief = False  # whether its callbacks keep up with any input: see `runner.executor_for`
 
     def __init__(self, name: str, **options: Any) -> None:
         super().__init__(name, automatically_declare_parameters_from_overrides=True, **options)

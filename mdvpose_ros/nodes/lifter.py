@@ -27,6 +27,10 @@ SHED = "the lifter is too slow; a tick is skipped, and only each camera's newest
 
 
 class LifterNode(BaseNode):
+    """A tick's callback only queues it. One task at a time works off whatever has come."""
+
+    brief = True
+
     def __init__(self, **options: Any) -> None:
         super().__init__("lifter", **options)
         settings = self.read_settings(LiftSettings)
@@ -35,6 +39,7 @@ class LifterNode(BaseNode):
         self._outputs = Outputs(self, settings)
         self._scene: Scene | None = None
         self._heard, self._patience, self._work_s = 0, SECOND, 0.0
+        self._queue: list[msg.Tick] = []
         self._ticks = self.create_subscription(msg.Tick, "ticks", self._on_tick, QUEUE)
 
     def status(self) -> Status:
@@ -58,8 +63,13 @@ class LifterNode(BaseNode):
                 yield camera, Status(WARN, fault) if fault else Status(OK, "no fault found")
 
     def _on_tick(self, first: msg.Tick) -> None:
-        self._heard = self.now()
-        ticks = [tick for message in (first, *self._waiting()) if (tick := self._read(message))]
+        if not self._queue:
+            self.executor.create_task(self._work)
+        self._queue += [first, *self._waiting()]
+
+    def _work(self) -> None:
+        messages, self._queue, self._heard = self._queue, [], self.now()
+        ticks = [tick for message in messages if (tick := self._read(message))]
         if len(ticks) > MAX_BEHIND:
             self.drop(SHED, len(ticks) - 1)
             ticks = [_merged(ticks)]
@@ -67,7 +77,7 @@ class LifterNode(BaseNode):
             self._step(tick)
 
     def _waiting(self) -> Iterator[msg.Tick]:
-        """The rest of the queue, which an executor would hand over one by one, oldest first."""
+        """The rest of DDS's queue, which an executor would hand over one by one, oldest first."""
         for _ in range(QUEUE):
             with self._ticks.handle:
                 if not (taken := self._ticks.handle.take_message(msg.Tick, False)):

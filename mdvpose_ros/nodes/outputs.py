@@ -8,7 +8,7 @@ from pathlib import Path
 from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
-from mdvpose_ros.fuse.body_names import BodyNames, next_letter
+from mdvpose_ros.messages.body_names import BodyNames, next_letter
 from mdvpose_ros.fuse.scene import ROOT, Scene
 from mdvpose_ros.messages.markers import Markers
 from mdvpose_ros.messages.objects import pedestrians

@@ -27,7 +27,7 @@ def create(executable: str, **options: Any) -> Any:
 
 
 def executor_for(nodes: Sequence[Any]) -> Any:
-    """The events executor costs a fraction of the usual one, but queues an event for each message.
+    """The events executor costs a fraction of the usual one, but queues an event per message.
 
     Behind a callback that is slower than its input, that queue would grow and starve the timers.
     """

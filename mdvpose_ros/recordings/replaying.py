@@ -62,7 +62,8 @@ class Replay:
             return to_frame(message)
         name, settings, known = self._cameras[record.topic]
         image, stamp = to_rgb(message), stamp_of(message)
-        self._stillness[name].check(image)
+        if self._stillness[name].repeats(image):
+            raise InputError("the image is the same as the last, so the camera may be frozen")
         size = image.shape[1], image.shape[0]
         Frame(name, stamp, size, "coco17", np.zeros((0, 17, 3)))  # refused now, not by a detector
         return Shot(name, stamp, image, settings, *known.of(size, stamp, message.header.frame_id))

@@ -30,7 +30,7 @@ def result_writer(path: Path, rate: float) -> AbstractContextManager[Callable[[S
             "of which `mdvpose render` can make a video"
         )
     if name.endswith(".mcap"):
-        from mdvpose_ros.io.bag_writer import scene_bag  # rosbags is slow to import
+        from mdvpose_ros.results.bag_writer import scene_bag  # rosbags is slow to import
 
         return scene_bag(path)
     if name.endswith(".trc"):

@@ -78,6 +78,7 @@ class Camera:
     level: Level = "pose"
     delay: float = 0.015
     outages: Sequence[tuple[float, float]] = ()
+    phase: float | None = None  # of its first frame, as a share of its period; random if None
     drift: tuple[float, float] = (0, 0)  # sigma of the reported pose's error: metres, radians
 
 
@@ -119,7 +120,8 @@ class Stage:
         }
 
     def _record(self, camera: Camera, rng: np.random.Generator) -> list[tuple[Frame, int]]:
-        times = np.arange(rng.random(), self.seconds * camera.rate) / camera.rate
+        phase = rng.random() if camera.phase is None else camera.phase
+        times = np.arange(phase, self.seconds * camera.rate) / camera.rate
         for start, end in camera.outages:
             times = times[(times < start) | (times >= end)]
         if not len(times):

@@ -5,6 +5,7 @@ import sys
 
 import numpy as np
 import pytest
+import torch
 from support import one_walker, run
 
 from mdvpose_ros.cli.main import main
@@ -45,11 +46,13 @@ def test_a_failed_run_keeps_the_old_output_and_the_input(source, tmp_path, capsy
 
 
 def test_runs_the_dstformer(source, tmp_path):
+    torch.manual_seed(0)
     config = DSTformerConfig(kind="dstformer", width=16, hidden=16, depth=1, window=9)
     weights.save(weights.build(config), tmp_path / "w.safetensors", {})
     output = tmp_path / "out.jsonl"
     assert main(["process", str(source), f"-o{output}", f"--weights={tmp_path}/w.safetensors"]) == 0
-    assert json.loads(output.read_text().splitlines()[20])["people"]
+    # An untrained network's shapes soon get its cameras left out.
+    assert any(json.loads(line)["people"] for line in output.read_text().splitlines())
 
 
 @pytest.mark.parametrize(("scene", "limit"), [("ptz", 20), ("ptz_exact", 6)])

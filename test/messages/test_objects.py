@@ -8,7 +8,7 @@ from made_up import STRIDING, UTM, person, roster, scene, seen_by
 from scipy.spatial.transform import Rotation
 from support import one_walker, run, seconds, settled, truth
 
-from mdvpose_ros.fuse.body_names import BodyNames
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.watch import Watch

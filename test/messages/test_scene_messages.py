@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from made_up import CAMERA, decode, person, roster, scene, seen_by, xyz
 from scipy.spatial.transform import Rotation
 
-from mdvpose_ros.fuse.body_names import BodyNames
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.fuse.scene import MEASURES
 from mdvpose_ros.geometry.links import LINKS
 from mdvpose_ros.messages.markers import Markers

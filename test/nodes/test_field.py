@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from diagnostic_msgs.msg import DiagnosticArray
 from fleet import Fleet, Reports
 from mdvpose_ros.msg import CameraHealth, Skeletons, Tick
 from processes import node_command, started
@@ -230,3 +231,29 @@ def test_nodes_restart_in_any_order_and_no_id_or_body_name_returns(graph, tmp_pa
 def test_bad_settings_end_a_node_with_their_own_status():
     result = subprocess.run(node_command("synchronizer", rate=0), capture_output=True, timeout=60)
     assert result.returncode == 78 and result.stderr.count(b"\n") == 1
+
+
+def test_under_lasting_overload_the_delay_stays_bounded_and_diagnostics_go_on(graph, monkeypatch):
+    """Each tick takes four periods, under the executor that users get."""
+    step, delays = Pipeline.step, []
+
+    def slow(pipeline, tick):
+        for _ in range(4):
+            sent.append(sent[-1] + SECOND // 30)
+            publisher.publish(Tick(header=header(sent[-1]), cameras=["a"]))
+        delays.append((sent[-1] - tick.stamp) / (SECOND // 30))
+        time.sleep(0.02)
+        node.finished = len(delays) == 60
+        return step(pipeline, tick)
+
+    monkeypatch.setattr(Pipeline, "step", slow)
+    node, probe, sent = runner.from_spec(fusion()[1]), graph.node, [SECOND]
+    publisher = probe.create_publisher(Tick, "/mdvpose/ticks", 100)
+    reports = graph.listen(DiagnosticArray, "/diagnostics")
+    graph.until(publisher.get_subscription_count)
+    publisher.publish(Tick(header=header(SECOND)))
+    graph.session.nodes[:] = [node]
+    graph.session.spin()
+    graph.session.nodes.append(probe)
+    graph.until(lambda: len(reports) >= 4)
+    assert max(delays) <= 8 and "too slow" in reports[-1].status[0].message

@@ -16,7 +16,7 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.io.bag_writer import scene_bag
+from mdvpose_ros.results.bag_writer import scene_bag
 from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.packages import PACKAGES
 from mdvpose_ros.messages.reading import read_pose, stamp_of

@@ -1,7 +1,7 @@
 from string import ascii_lowercase
 
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.body_names import POOL, BodyNames, next_letter
+from mdvpose_ros.messages.body_names import POOL, BodyNames, next_letter
 
 
 def test_passers_by_share_few_names_and_never_within_20_seconds():

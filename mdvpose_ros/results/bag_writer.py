@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.fuse.body_names import BodyNames
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.io.atomic import replacing
 from mdvpose_ros.messages.markers import Markers

@@ -9,7 +9,7 @@ from made_up import person, scene
 from rosbags.highlevel import AnyReader
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.io.bag_writer import scene_bag
+from mdvpose_ros.results.bag_writer import scene_bag
 
 TOPICS = ["/mdvpose/skeletons", "/tf", "/mdvpose/markers"]
 
