@@ -14,10 +14,10 @@ import cv2
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from mdvpose_ros.calibration.sources import from_settings
 from mdvpose_ros.demo.footage import demo_rig
 from mdvpose_ros.detect.models import load_detector
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.settings import DetectorSettings
 from mdvpose_ros.skeleton import to_coco

@@ -1,8 +1,6 @@
 """CPU time and memory of reading, writing and rendering, at the usual size and ten times that.
 
-python benchmarks/files_speed.py [--seconds 20] [--stream KEYPOINTS]...
-
-Each `--stream` is also put through `mdvpose process`, to show the share of its files in the whole.
+python benchmarks/files_speed.py [--seconds 20]
 """
 
 import argparse
@@ -13,7 +11,7 @@ import time
 from collections import deque
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
-from itertools import chain, islice, product
+from itertools import chain, product
 from pathlib import Path
 
 import numpy as np
@@ -26,10 +24,9 @@ from mdvpose_ros import api
 from mdvpose_ros.cli.main import main as mdvpose
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.io.lines import write_lines
-from mdvpose_ros.io.streams import keypoint_line, read_keypoints
+from mdvpose_ros.io.streams import keypoint_line
 from mdvpose_ros.recordings.inputs import Inputs
 from mdvpose_ros.recordings.request import Request
-from mdvpose_ros.recordings.run import Run
 from mdvpose_ros.results.files import result_writer
 from mdvpose_ros.sim import scenes
 
@@ -83,6 +80,7 @@ def camera_records(seconds):
 def sizes(folder, seconds):
     rng, found = np.random.default_rng(0), []
     street = scenes.street(seconds, rng).record(rng)
+    print("| Length, s | Work | CPU, s | Times real time | Peak MB |\n|---|---|---|---|---|")
     for laps in (1, 10):
         (here := folder / str(laps)).mkdir()
         arrivals = [
@@ -108,37 +106,15 @@ def sizes(folder, seconds):
         for name, job in jobs.items():
             spent, megabytes = measured(*job)
             pace = laps * seconds / spent
-            print(
-                f"{laps * seconds:4} s  {name:26}{spent:7.2f} s {pace:7.1f} x real time {megabytes:5.0f} MB",
-                flush=True,
-            )
-
-
-def share(folder, stream):
-    arrivals, run = list(read_keypoints(stream)), Run(Request([], {}))
-    deque(islice(api.process(stream), 30), 0)  # start-up aside
-    found, seconds = [], (arrivals[-1][1] - arrivals[0][1]) / SECOND
-    parts = {
-        "read": cpu(read, stream),
-        "pipeline": cpu(found.extend, run.scenes(arrivals)),
-        "write": cpu(write, folder / "out.jsonl", found),
-    }
-    listed = ", ".join(f"{name} {spent:.2f} s" for name, spent in parts.items())
-    print(
-        f"{stream.name}, {seconds:.0f} s: {listed}; {seconds / sum(parts.values()):.1f} x real time"
-    )
+            row = f"{laps * seconds} | {name} | {spent:.2f} | {pace:.1f} | {megabytes:.0f}"
+            print(f"| {row} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=int, default=20, help="the usual size; 0 skips that part")
-    parser.add_argument("--stream", type=Path, action="append", default=[])
-    arguments = parser.parse_args()
+    parser.add_argument("--seconds", type=int, default=20, help="the usual size")
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1, "blas"):
-        for stream in arguments.stream:
-            share(Path(folder), stream)
-        if arguments.seconds:
-            sizes(Path(folder), arguments.seconds)
+        sizes(Path(folder), parser.parse_args().seconds)
 
 
 if __name__ == "__main__":

@@ -10,9 +10,8 @@ import sys
 import numpy as np
 
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.rotations import rigid, unit
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, rigid, unit
 from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.settings import LiftSettings, SyncSettings
 from mdvpose_ros.sync.synchronizer import Synchronizer

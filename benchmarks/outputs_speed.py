@@ -12,13 +12,13 @@ import numpy as np
 
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
-from mdvpose_ros.results.bag_writer import scene_bag
 from mdvpose_ros.messages.markers import Markers
 from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.skeletons import skeletons
 from mdvpose_ros.messages.transforms import Transforms
+from mdvpose_ros.results.bag_writer import scene_bag
+from mdvpose_ros.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.sim.gait import Gait
 
 RATE = 30

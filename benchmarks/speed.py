@@ -74,7 +74,7 @@ def tick(arguments):
     seconds = np.array([(scene.stamp - EPOCH) / SECOND for scene in found if scene.people])
     joints = np.array([scene.people[0].joints for scene in found if scene.people])
     error = np.linalg.norm(joints - stage.actors[0](seconds)[:, :17], axis=-1)[:, LIMBS].mean()
-    print("| Work on 4 views of one person | ms | Error, mm | Ours is faster by |\n|---|---|---|---|")
+    print("| 4 views of one person | ms | Error, mm | Ours is faster by |\n|---|---|---|---|")
     print(f"| Ours: association, fusion and tracking | {fusion:.2f} | {1000 * error:.1f} | |")
     for name, (spent, missed) in peers(arguments.peers, stage, arrivals).items():
         print(f"| {name}'s triangulation | {spent:.2f} | {missed:.1f} | {spent / fusion:.1f} |")
@@ -128,31 +128,34 @@ def process(arguments):
         output, brief = Path(folder, "out.jsonl"), Path(folder, "brief.jsonl")
         command("simulate", "arena", "--seconds=1", "-o", brief)
         brief.write_text(brief.read_text().partition("\n")[0])
-        print(f"Start-up of `mdvpose process`: {(start := command('process', brief, '-o', output)):.2f} s\n")
-        print("| Scene | Length, s | Processing less start-up, s | Times real time |\n|---|---|---|---|")
+        start = command("process", brief, "-o", output)
+        print(f"Start-up of `mdvpose process`: {start:.2f} s\n")
+        print("| Scene | Length, s | Less start-up, s | Times real time |\n|---|---|---|---|")
         for name in ("street", "street_uncalibrated", "crowd", "ptz") * bool(arguments.scenes):
             spent = command("process", arguments.scenes / f"{name}.jsonl.gz", "-o", output) - start
             length = np.ptp(np.load(arguments.scenes / f"{name}.truth.npz")["stamps"])
             print(f"| `{name}` | {length:.0f} | {spent:.1f} | {length / spent:.1f} |", flush=True)
 
 
-def script(name, *needs):
-    def part(arguments):
-        if all(given := [getattr(arguments, need) for need in needs]):
-            subprocess.run([sys.executable, HERE / name, *given], check=True)
+def script(name, *words):
+    subprocess.run([sys.executable, HERE / name, *words], check=True)
 
-    return part
+
+def graph(arguments):
+    for more in ([], ["--everything"]) * bool(arguments.scenes):
+        script("live_graph.py", arguments.scenes / "street.jsonl.gz", *more)
 
 
 PARTS = {
     "tick": tick,
     "growth": growth,
     "process": process,
-    "graph": script("live_graph.py", "scenes"),
-    "lifter": script("lifter_speed.py"),
-    "files": script("files_speed.py"),
-    "outputs": script("outputs_speed.py"),
-    "training": script("training_speed.py"),
+    "graph": graph,
+    "lifter": lambda _: script("lifter_speed.py"),
+    "detector": lambda _: script("detector_speed.py"),
+    "files": lambda _: script("files_speed.py"),
+    "outputs": lambda _: script("outputs_speed.py"),
+    "training": lambda _: script("training_speed.py"),
 }
 
 

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mdvpose_ros import compiled
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.calibration.upright import quarter_turns, turned
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse import screening
 from mdvpose_ros.fuse.association import Association
@@ -18,9 +18,9 @@ from mdvpose_ros.fuse.people import MAX_TRACKS, People
 from mdvpose_ros.fuse.placing import Placing
 from mdvpose_ros.fuse.report import Reporter
 from mdvpose_ros.fuse.reunion import reunions
-from mdvpose_ros.fuse.scene import Scene
-from mdvpose_ros.geometry.upright import quarter_turns, turned
 from mdvpose_ros.lift.loading import load_lifter
+from mdvpose_ros.numerics import compiled
+from mdvpose_ros.scene import Scene
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sync.synchronizer import Tick
 

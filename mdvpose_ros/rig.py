@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from pydantic import Field, model_validator
 
 from mdvpose_ros import settings
+from mdvpose_ros.calibration import sources
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry import calibration
 from mdvpose_ros.messages.packages import require
 from mdvpose_ros.schema import Schema
 from mdvpose_ros.settings import MAX_CAMERAS, CameraName, CameraSettings
@@ -35,7 +35,7 @@ class RigCamera(CameraSettings):
             raise ValueError("give exactly one of topic, video and webcam")
         if any(self.outage) and not self.video:
             raise ValueError("outage applies only to a video")
-        calibration.from_settings(self, "map")
+        sources.from_settings(self, "map")
         return self
 
 
@@ -116,7 +116,7 @@ def check(rig: Rig, only: str = "") -> None:
         try:
             if camera.video:
                 with Video(camera.video) as video:
-                    if intrinsics := calibration.from_settings(camera, "map")[0]:
+                    if intrinsics := sources.from_settings(camera, "map")[0]:
                         intrinsics.resized(camera.size, video.size)
             if camera.webcam:
                 open_webcam(camera.webcam).release()

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from mdvpose_ros.frame import MAX_PIXELS
-from mdvpose_ros.lift.conventions import Name
 from mdvpose_ros.schema import FilePath, Schema
 
 MAX_CAMERAS = 128
@@ -45,6 +44,9 @@ FrameName = Annotated[
     str, _matching(r"(?!/)[^\s\x00-\x1f\ud800-\udfff]{1,64}", "a tf frame name (no leading /)")
 ]
 Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
+Convention = Literal[
+    "native", "motionbert_h36m", "motionbert_box", "motionbert_pixel", "mdvpose_ski", "mdvpose_h36m"
+]
 Output = Literal["autoware_detected", "autoware_tracked", "vision_msgs", "hri"]
 Text = Annotated[str, _PLAIN]
 File = Annotated[FilePath, _PLAIN]
@@ -63,7 +65,7 @@ class SyncNodeSettings(SyncSettings):
 class LiftSettings(Schema):
     device: Device = "auto"
     weights: File = ""
-    convention: Annotated[Name, _LOWER] = "native"
+    convention: Annotated[Convention, _LOWER] = "native"
     world_frame: FrameName = "map"
     fusion: Annotated[Literal["weighted", "mean"], _LOWER] = "weighted"
     threads: int = Field(1, ge=1, le=256)

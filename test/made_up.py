@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.geometry.rotations import from_rotation_vector, optical_from_angles, rigid
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.types import typestore
+from mdvpose_ros.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import EPOCH
 from mdvpose_ros.sync.health import Health

@@ -5,10 +5,10 @@ import pytest
 from support import aligned, cameras, distance, one_walker, run, settled, stroller, truth
 
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.fuse.scene import MEASURES
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
 from mdvpose_ros.pipeline import Pipeline
+from mdvpose_ros.scene import MEASURES
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sim import scenes
 from mdvpose_ros.sim.gait import Gait

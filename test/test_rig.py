@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from support import REPOSITORY
 
 from mdvpose_ros import settings
+from mdvpose_ros.calibration.sources import from_settings
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.rig import Rig, RigCamera, check
 
 KINDS = {

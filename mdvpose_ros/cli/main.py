@@ -151,8 +151,6 @@ def guarded(action: Callable[[], object]) -> int:
         cause = f"{error.name} is not installed for {sys.executable}; "
         if error.name in ROS_MODULES:
             cause += "source ROS 2 and the built workspace, or use ./dev exec"
-        elif error.name == "onnxruntime":
-            cause += "this model needs: pip install onnxruntime (or onnxruntime-gpu)"
         elif error.name in TRAINING_MODULES:
             cause += "training needs: pip install '.[train]'"
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mdvpose_ros.cache import cache_folder
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io import downloads
 from mdvpose_ros.settings import DetectorSettings
@@ -44,7 +45,7 @@ def paths(model: str, folder: str = "") -> list[Path]:
         if model == "blazepose"
         else ["yolox.onnx", "rtmpose.onnx"]
     )
-    return [Path(folder or downloads.cache_folder() / model) / name for name in names]
+    return [Path(folder or cache_folder() / model) / name for name in names]
 
 
 def download(model: str, folder: str = "") -> list[Path]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import cv2
 import numpy as np
-import onnxruntime
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.detect.stages import CLEAR, Crop, Found, inside
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.numerics.quiet_onnx import onnxruntime
 
 FINDER_THRESHOLD, MARGIN = 0.3, 1.25
 MEAN, DEVIATION = np.array([[123.675, 116.28, 103.53], [58.395, 57.12, 57.375]], np.float32)

@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.calibration.upright import quarter_turns, turned
 from mdvpose_ros.detect.detector import Detector
 from mdvpose_ros.frame import CameraPose, Frame
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.upright import quarter_turns, turned
 from mdvpose_ros.skeleton import layout_named
 
 

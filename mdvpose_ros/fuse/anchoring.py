@@ -10,8 +10,8 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.compiled import inner
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner
 from mdvpose_ros.skeleton import COCO_LIMBS, JOINTS_FROM_COCO, LIMBS
 
 PACE = 0.005  # metres a frame: with less jitter than this, keypoints are followed at once

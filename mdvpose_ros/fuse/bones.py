@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats2, Floats3
-from mdvpose_ros.compiled import kernel
-from mdvpose_ros.geometry import cholesky
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import cholesky
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import kernel
 
 # Thighs, shins, upper arms, forearms, hips and shoulders: what keeps its length.
 PAIRS = np.array(

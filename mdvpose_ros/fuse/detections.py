@@ -5,9 +5,9 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats3, Ints1
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.lift.sequences import MIN_KEYPOINTS
+from mdvpose_ros.numerics.compiled import kernel
 from mdvpose_ros.skeleton import layout_named
 
 MAX_RANGE = 300.0  # metres

@@ -5,10 +5,10 @@ from __future__ import annotations
 import math
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.compiled import inner
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.fuse.views import Camera
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner
 
 SIZE = 6
 # Metres and radians, for a camera that states none: surveyed, moving, and caught being wrong.

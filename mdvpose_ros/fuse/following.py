@@ -10,12 +10,12 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.calibration.upright import quarter_turns, turned
 from mdvpose_ros.frame import Frame
 from mdvpose_ros.fuse import trails
 from mdvpose_ros.fuse.detections import usable
 from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.upright import quarter_turns, turned
 from mdvpose_ros.lift.lifter import Sightings
 
 MAX_VIEWS = 2048  # over all cameras

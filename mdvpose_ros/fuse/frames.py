@@ -12,7 +12,7 @@ from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import SIZE_SIGMA, Place, World
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
 
 ZOOM_FLOOR = 0.15  # a focal length learned from people is never better known than this share
 RELATIVE_SPEED_SIGMA, SPEED_SMOOTHING_S = 0.7, 0.25

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.linalg import lapack
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Ints1
-from mdvpose_ros.compiled import inner, kernel
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner, kernel
 
 ROBUST = 6.0  # squared sigmas, beyond which a measurement's weight falls
 WIDEST = 17

@@ -8,15 +8,15 @@ from typing import Annotated
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3, Ints2
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse import anchoring
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.trails import Trails
 from mdvpose_ros.fuse.views import COAST, Camera, View
 from mdvpose_ros.geometry import procrustes
-from mdvpose_ros.geometry import triples as t
 from mdvpose_ros.geometry.rotations import best_rotation
 from mdvpose_ros.lift.lifter import LIMB_SPEED, Lifter
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import kernel
 from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS, MIRROR
 
 SHARED_DEPTH = 0.25  # N views share their errors in depth, so each sigma grows as N to this power

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2
-from mdvpose_ros.compiled import inner, kernel
-from mdvpose_ros.geometry import triples as t
 from mdvpose_ros.geometry.rotations import rigid
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner, kernel
 
 SIZE, TURN, ZOOM = 10, 6, 9  # the number of states, and where those two begin
 SPEED_SIGMA, TURN_SIGMA, ZOOM_SIGMA = 4.0, 0.25, 0.5  # at first

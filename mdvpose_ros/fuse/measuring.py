@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Floats1, Floats3, Ints2
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse import drift, locating
 from mdvpose_ros.fuse.kalman import Rows
 from mdvpose_ros.fuse.lifts import LiftTable
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import kernel
 
 # A view's errors last for many frames, so each frame counts for less than its own sigma says.
 ACROSS_DISCOUNT, ALONG_DISCOUNT = 1.8, 3.0

@@ -7,11 +7,11 @@ from collections import defaultdict
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats3
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.fuse.world import World
+from mdvpose_ros.numerics.compiled import kernel
 from mdvpose_ros.skeleton import LIMBS
 
 MAX_TRACKS, MAX_NEW = 200, 64  # in all, and in one tick

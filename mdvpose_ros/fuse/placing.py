@@ -14,7 +14,7 @@ from mdvpose_ros.fuse.people import People
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import REMEMBER, Camera, View
 from mdvpose_ros.fuse.world import World
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL
 
 FAR = 30.0  # squared sigmas at which a view no longer points at its person
 UNSHARED = 3 * SECOND  # a camera may move, so its estimate lasts only this long on its own

@@ -17,10 +17,10 @@ from mdvpose_ros.fuse.horizon import Horizon
 from mdvpose_ros.fuse.lifts import Lifts
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.placing import Placing
-from mdvpose_ros.fuse.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.fuse.skeletons import skeleton
 from mdvpose_ros.fuse.views import Camera
 from mdvpose_ros.fuse.world import World
+from mdvpose_ros.scene import Scene, Skeleton, camera_frame
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sync.synchronizer import Tick
 

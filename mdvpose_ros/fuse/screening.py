@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse.bones import PAIRS
 from mdvpose_ros.fuse.lifts import Lifts, LiftTable
 from mdvpose_ros.fuse.views import View
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import kernel
 from mdvpose_ros.skeleton import LIMBS
 
 USUAL_LENGTHS = np.array([0.41, 0.42, 0.41, 0.42, 0.29, 0.24, 0.29, 0.24, 0.19, 0.34])  # of PAIRS

@@ -7,12 +7,12 @@ import math
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.fuse.frames import Told
 from mdvpose_ros.fuse.person import Person
-from mdvpose_ros.fuse.scene import Skeleton
-from mdvpose_ros.geometry import triples as t
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import kernel
+from mdvpose_ros.scene import Skeleton
 from mdvpose_ros.skeleton import STANDARD_HEIGHT
 
 # Views share errors, the detector's habits above all, so fusing many does not remove them all.

@@ -7,8 +7,8 @@ from typing import Annotated
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats2, Floats3, Ints2
-from mdvpose_ros.compiled import inner, kernel
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner, kernel
 from mdvpose_ros.skeleton import COCO_MIRROR
 
 GATE = 0.7  # mean distance of keypoints from their prediction, in spreads

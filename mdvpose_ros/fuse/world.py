@@ -21,8 +21,8 @@ from mdvpose_ros.fuse.locating import Located
 from mdvpose_ros.fuse.measuring import measure
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.views import Camera, View
-from mdvpose_ros.geometry import triples
 from mdvpose_ros.geometry.rotations import to_quaternion
+from mdvpose_ros.numerics import triples
 
 # A person is a centre, a velocity, and a size over the standard one.
 SIZE_SIGMA = 0.16  # wide enough that a child of 1.1 m is within the 95% region

@@ -1,1 +1,1 @@
-"""Cameras, rotations, Procrustes alignment and transform trees."""
+"""Lenses, rotations, Procrustes alignment and the links of a body."""

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Bools2, Floats3, Floats4, Floats5
-from mdvpose_ros.compiled import inner, kernel
-from mdvpose_ros.geometry import cholesky
-from mdvpose_ros.geometry import triples as t
 from mdvpose_ros.geometry.rotations import best_rotation
+from mdvpose_ros.numerics import cholesky
+from mdvpose_ros.numerics import triples as t
+from mdvpose_ros.numerics.compiled import inner, kernel
 
 # How far a view may turn (radians), grow, shift (metres) and change its perspective (per metre).
 GIVEN_TURN, FREE_TURN, GROWTH, SHIFT, PERSPECTIVE = 0.006, 0.5, 0.06, 0.05, 0.1
@@ -219,9 +219,3 @@ def _judge(
 @inner
 def _keystone(point: t.Vector) -> t.Vector:
     return point[0] * point[2], point[1] * point[2], 0.0
-
-
-def along_rays(rays: Array, across: Array, along: Array) -> Array:
-    """Covariances (..., 3, 3) with sigmas (...) across and along unit `rays` (..., 3)."""
-    outer = rays[..., :, None] * rays[..., None, :]
-    return across[..., None, None] ** 2 * (np.eye(3) - outer) + along[..., None, None] ** 2 * outer

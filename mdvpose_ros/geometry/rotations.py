@@ -7,7 +7,9 @@ from collections.abc import Callable
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.geometry import triples
+from mdvpose_ros.numerics import triples
+
+BODY_FROM_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def unit(vectors: Array) -> Array:

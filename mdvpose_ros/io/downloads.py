@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import os
 import shutil
 import subprocess
 import sys
@@ -19,11 +18,6 @@ from tqdm import tqdm
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io.atomic import replacing
-
-
-def cache_folder() -> Path:
-    usual = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "mdvpose"
-    return Path(os.environ.get("MDVPOSE_CACHE") or usual).expanduser().absolute()
 
 
 def matches(path: Path, sha256: str) -> bool:

@@ -13,11 +13,11 @@ import orjson
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.fuse.scene import MEASURES, Scene
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.io.clock import Timed, with_arrivals
 from mdvpose_ros.io.lines import parse_object, read_lines
 from mdvpose_ros.io.records import numbers, require, triples
+from mdvpose_ros.scene import MEASURES, Scene
 from mdvpose_ros.skeleton import layout_named
 
 REQUIRED = ("camera", "stamp", "size", "layout", "people")

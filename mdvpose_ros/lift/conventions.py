@@ -2,16 +2,11 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.settings import Convention
 from mdvpose_ros.skeleton import COCO_LIMBS, LIMBS
-
-Name = Literal[
-    "native", "motionbert_h36m", "motionbert_box", "motionbert_pixel", "mdvpose_ski", "mdvpose_h36m"
-]
 
 # MotionBERT's 17 input joints as means of COCO keypoints. Its 9 is the nose.
 _FROM_COCO = np.zeros((17, 17), np.float32)
@@ -34,7 +29,7 @@ def motionbert_joints(points: Array, scores: Array) -> Array:
     return _FROM_COCO @ np.concatenate([points, scores[..., None]], -1) * whole[..., None]
 
 
-def normalise(name: Name, keypoints: Array, size: Array) -> Array:
+def normalise(name: Convention, keypoints: Array, size: Array) -> Array:
     """The input for another project's checkpoint, from (B, T, 17, 3) in its order, in pixels."""
     pixels, scores = keypoints[..., :2], keypoints[..., 2:]
     seen, size = scores > 0, size[:, None, None]

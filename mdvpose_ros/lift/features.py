@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3
-from mdvpose_ros.compiled import inner, kernel
-from mdvpose_ros.geometry import triples
+from mdvpose_ros.numerics import triples
+from mdvpose_ros.numerics.compiled import inner, kernel
 from mdvpose_ros.skeleton import JOINTS_FROM_COCO
 
 # The first column of each feature of a frame.

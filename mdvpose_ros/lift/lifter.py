@@ -6,8 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from mdvpose_ros.arrays import Array
 
 LIMB_SPEED = 1.0  # m/s: how fast doubt grows beyond the time that a lifter can predict

@@ -10,7 +10,7 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.compiled import inner, kernel
+from mdvpose_ros.numerics.compiled import inner, kernel
 
 RECENT = 6  # the newest frames, all of them
 LANDMARKS = 10  # before those, only the first frame of each period

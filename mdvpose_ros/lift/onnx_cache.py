@@ -7,8 +7,8 @@ import hashlib
 import zipfile
 from pathlib import Path
 
+from mdvpose_ros.cache import cache_folder
 from mdvpose_ros.io.atomic import replacing
-from mdvpose_ros.io.downloads import cache_folder
 from mdvpose_ros.lift.onnx_engine import Graphs
 
 

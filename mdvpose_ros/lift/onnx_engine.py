@@ -1,4 +1,4 @@
-"""The streaming network on a CPU, in ONNX Runtime, where small steps cost far less than in torch."""
+"""The streaming network on a CPU, in ONNX Runtime, whose small steps cost far less than torch."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.lift import features as feature
 from mdvpose_ros.lift.memory import SLOTS
 from mdvpose_ros.lift.streaming import PLACES
-from mdvpose_ros.quiet_onnx import onnxruntime
+from mdvpose_ros.numerics.quiet_onnx import onnxruntime
 
 if TYPE_CHECKING:
     from mdvpose_ros.lift.streaming_network import StreamingNetwork

@@ -11,10 +11,10 @@ from typing import Annotated, Protocol
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Bools1, Floats2, Floats3, Ints1
-from mdvpose_ros.compiled import kernel
 from mdvpose_ros.lift import features as feature
 from mdvpose_ros.lift.lifter import Lifted, Sightings
 from mdvpose_ros.lift.memory import PLACE, SLOTS, TIME, anchor_slot, empty, in_reach, remember
+from mdvpose_ros.numerics.compiled import kernel
 
 MAX_TRACKS = 4096
 PLACES = MAX_TRACKS * SLOTS  # of frames. The system lends no memory to those that are never used.

@@ -14,11 +14,11 @@ from pydantic import Field
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.io.atomic import replacing
-from mdvpose_ros.lift.conventions import Name
 from mdvpose_ros.lift.shipped import find_weights
 from mdvpose_ros.lift.streaming_network import StreamingConfig, StreamingNetwork
 from mdvpose_ros.lift.windowed_network import DSTformerConfig, WindowedNetwork
 from mdvpose_ros.schema import Schema
+from mdvpose_ros.settings import Convention
 
 FORMAT_VERSION = 1
 
@@ -51,7 +51,7 @@ def save(network: Network, path: Path, recipe: dict[str, Any]) -> None:
         temporary.write_bytes(safetensors.torch.save(tensors, metadata))
 
 
-def load(path: str | Path = "", convention: Name = "native") -> Network:
+def load(path: str | Path = "", convention: Convention = "native") -> Network:
     """Read our weights (the shipped ones by default), or a checkpoint of the named convention."""
     path = find_weights(path)
     config, tensors = _read_ours(path) if convention == "native" else _read_theirs(path, convention)
@@ -80,7 +80,9 @@ def _read_ours(path: Path) -> tuple[StreamingConfig | DSTformerConfig, dict[str,
     return _Header.parse({"config": config}, str(path)).config, safetensors.torch.load_file(path)
 
 
-def _read_theirs(path: Path, convention: Name) -> tuple[DSTformerConfig, dict[str, torch.Tensor]]:
+def _read_theirs(
+    path: Path, convention: Convention
+) -> tuple[DSTformerConfig, dict[str, torch.Tensor]]:
     # Training leaves a NumPy scalar in these files. NumPy 1 and 2 spell its maker differently.
     scalar = np.float64(0).__reduce__()[0]
     allowed: list[Any] = [(scalar, f"numpy.{core}.multiarray.scalar") for core in ("core", "_core")]

@@ -18,6 +18,7 @@ from mdvpose_ros.lift.estimate import Estimate
 from mdvpose_ros.lift.features import face_person
 from mdvpose_ros.lift.sequences import Sequences
 from mdvpose_ros.schema import Schema
+from mdvpose_ros.settings import Convention
 
 # The DSTformer states no uncertainty, so these stand in. They are as in `Estimate`.
 SIGMA, SIGMA_UNSEEN, SIGMA_CENTRE = (0.025, 0.07), 0.15, (0.05, 0.08)
@@ -33,7 +34,7 @@ class DSTformerConfig(Schema):
     hidden: int = Field(1024, ge=8, le=8192)
     depth: int = Field(5, ge=1, le=32)
     representation: int = Field(512, ge=8, le=8192)
-    convention: conventions.Name = "native"
+    convention: Convention = "native"
     flip_test: bool = True
     rate: float = Field(30, gt=0, le=1000)  # of the window at run time, Hz
     window: int = Field(27, ge=1, le=MAX_FRAMES)

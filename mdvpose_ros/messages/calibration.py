@@ -9,13 +9,13 @@ from typing import Any
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.calibration import sources
+from mdvpose_ros.calibration.transform_tree import TransformTree
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import CameraPose
-from mdvpose_ros.fuse.scene import ROOT
-from mdvpose_ros.geometry import calibration
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.transform_tree import TransformTree
 from mdvpose_ros.messages.reading import read_pose, stamp_of
+from mdvpose_ros.scene import ROOT
 from mdvpose_ros.settings import CameraSettings
 
 TF_WAIT_S = 0.15  # enough for tf at 10 Hz that comes 50 ms late
@@ -51,7 +51,7 @@ class CameraCalibration:
     ) -> None:
         self._settings, self._world, self._lookup, self._drop = settings, world, lookup, drop
         self._rectified = is_rectified(topic)
-        self.lens, self.pose = calibration.from_settings(settings, world)
+        self.lens, self.pose = sources.from_settings(settings, world)
         self.info_topic = settings.camera_info or info_topic(topic)
         self.infos: deque[Any] = deque(maxlen=60)
 
@@ -77,7 +77,7 @@ class CameraCalibration:
         info = min(infos, key=lambda each: abs(stamp_of(each) - stamp), default=None)
         if info is None:
             return None, np.eye(4)
-        return calibration.from_camera_info(info, size, self._rectified)
+        return sources.from_camera_info(info, size, self._rectified)
 
     def _from_tf(self, stamp: int, frame_id: str, optical_from_image: Array) -> CameraPose:
         if not frame_id:

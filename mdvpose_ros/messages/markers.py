@@ -5,10 +5,10 @@ from __future__ import annotations
 import struct
 
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.scene import ROOT
 from mdvpose_ros.messages.cdr import Cdr, time
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.shapes import Frusta, Shape, placed_people, unplaced_people
+from mdvpose_ros.scene import ROOT
 
 ADD, DELETE, DELETE_ALL = 0, 2, 3
 LIFETIME = 2 * SECOND  # only in case the node dies: those who leave are deleted at once

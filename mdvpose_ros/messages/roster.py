@@ -10,7 +10,7 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.fuse.scene import MEASURES, Scene
+from mdvpose_ros.scene import MEASURES, Scene
 
 LARGEST = 1e30  # beyond this, a product of two numbers or a float32 may be infinite
 

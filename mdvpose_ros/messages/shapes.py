@@ -12,10 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.fuse.scene import Scene, camera_frame
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
-from mdvpose_ros.geometry.rotations import to_quaternion
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, to_quaternion
 from mdvpose_ros.messages.roster import Roster
+from mdvpose_ros.scene import Scene, camera_frame
 from mdvpose_ros.skeleton import BONES
 from mdvpose_ros.sync.health import OK, SILENT
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from mdvpose_ros.fuse.scene import MEASURES, ROOT
 from mdvpose_ros.messages.cdr import Cdr
 from mdvpose_ros.messages.roster import Roster
+from mdvpose_ros.scene import MEASURES, ROOT
 
 
 def skeletons(roster: Roster) -> bytes:

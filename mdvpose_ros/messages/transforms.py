@@ -6,12 +6,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from mdvpose_ros.messages.body_names import POOL
-from mdvpose_ros.fuse.scene import ROOT
 from mdvpose_ros.geometry.links import LINKS, link_tree
 from mdvpose_ros.geometry.rotations import to_quaternion
+from mdvpose_ros.messages.body_names import POOL
 from mdvpose_ros.messages.cdr import Cdr, time
 from mdvpose_ros.messages.roster import Roster
+from mdvpose_ros.scene import ROOT
 
 MAX_CAMERA_FRAMES = 1024  # over a whole run, because tf never frees a frame
 

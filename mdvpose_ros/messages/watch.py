@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.scene import Scene, camera_frame
 from mdvpose_ros.fuse.views import COAST
+from mdvpose_ros.scene import Scene, camera_frame
 
 FIRST_LOOK = SECOND  # the longest that a person in plain view waits to be reported
 INTERVALS = 1.3  # of a slow camera's pause: a little less than its people outlast

@@ -13,7 +13,7 @@ from sensor_msgs.msg import CameraInfo
 from tf2_msgs.msg import TFMessage
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.geometry.transform_tree import NotYet, TransformTree
+from mdvpose_ros.calibration.transform_tree import NotYet, TransformTree
 from mdvpose_ros.messages.calibration import TF_WAIT_S, CameraCalibration, add_transforms
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.settings import CameraNodeSettings

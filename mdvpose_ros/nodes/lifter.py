@@ -10,12 +10,12 @@ from typing import Any
 from mdvpose_ros import msg
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import MAX_NAME, SECOND, Frame, is_name
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.messages.reading import stamp_of, to_frame, to_health
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.nodes.diagnostics import BLIND, ERROR, OK, WARN, Status
 from mdvpose_ros.nodes.outputs import Outputs
 from mdvpose_ros.pipeline import Pipeline
+from mdvpose_ros.scene import Scene
 from mdvpose_ros.settings import MAX_CAMERAS, LiftSettings
 from mdvpose_ros.sync.feed import MAX_WAITING
 from mdvpose_ros.sync.synchronizer import Tick

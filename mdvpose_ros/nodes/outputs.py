@@ -9,7 +9,6 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import MarkerArray
 
 from mdvpose_ros.messages.body_names import BodyNames, next_letter
-from mdvpose_ros.fuse.scene import ROOT, Scene
 from mdvpose_ros.messages.markers import Markers
 from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.packages import require
@@ -21,6 +20,7 @@ from mdvpose_ros.msg import Skeletons
 from mdvpose_ros.nodes.adapters import OBJECT_LISTS, ObjectList, message_module
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.nodes.messages import header
+from mdvpose_ros.scene import ROOT, Scene
 from mdvpose_ros.settings import LiftSettings
 
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from mdvpose_ros.calibration.sources import rpy_degrees
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry.calibration import rpy_degrees
 from mdvpose_ros.messages.calibration import is_rectified
 from mdvpose_ros.recordings.calibration_files import Calibrated, read_calibration
 from mdvpose_ros.recordings.levelling import levelled

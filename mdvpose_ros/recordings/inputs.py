@@ -11,11 +11,11 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from mdvpose_ros.calibration.sources import from_settings
+from mdvpose_ros.calibration.upright import turned
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, CameraPose, Frame
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.upright import turned
 from mdvpose_ros.io.streams import read_keypoints
 from mdvpose_ros.io.video import Video, cv2
 from mdvpose_ros.recordings.keypoint_files import read_keypoint_files

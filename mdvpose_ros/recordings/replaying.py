@@ -9,10 +9,10 @@ from itertools import chain, islice
 
 import numpy as np
 
+from mdvpose_ros.calibration.transform_tree import TransformTree
 from mdvpose_ros.detect.watching import Stillness
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, Frame
-from mdvpose_ros.geometry.transform_tree import TransformTree
 from mdvpose_ros.io.clock import LOOK_AHEAD, MAX_AGE, STEP, with_arrivals
 from mdvpose_ros.messages.calibration import TF_WAIT_S, CameraCalibration, add_transforms
 from mdvpose_ros.messages.images import to_rgb

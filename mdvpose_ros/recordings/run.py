@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import Frame
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.recordings.request import MAX_NOTES, Request
+from mdvpose_ros.scene import Scene
 from mdvpose_ros.sync.health import OK
 from mdvpose_ros.sync.synchronizer import Synchronizer
 

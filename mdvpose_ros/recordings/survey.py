@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from mdvpose_ros.calibration.transform_tree import TransformTree
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry.transform_tree import TransformTree
 from mdvpose_ros.messages.calibration import info_topic, is_rectified
 from mdvpose_ros.messages.images import to_rgb
 from mdvpose_ros.settings import CameraSettings

@@ -10,8 +10,8 @@ from itertools import chain
 import numpy as np
 
 from mdvpose_ros.arrays import Array
+from mdvpose_ros.calibration.upright import quarter_turns
 from mdvpose_ros.frame import SECOND, Frame
-from mdvpose_ros.geometry.upright import quarter_turns
 from mdvpose_ros.recordings.shots import Arrival, Shot
 from mdvpose_ros.render.stage import Drawing, Stage, titled
 from mdvpose_ros.render.wall import Wall

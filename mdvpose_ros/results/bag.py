@@ -10,12 +10,12 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.fuse.scene import ROOT
 from mdvpose_ros.geometry.rotations import from_quaternion, rigid
 from mdvpose_ros.messages.reading import read_pose, stamp_of
 from mdvpose_ros.recordings.bags import Bag
 from mdvpose_ros.recordings.survey import SKELETONS, TF, Survey
 from mdvpose_ros.results.moments import Moment, Told, moment
+from mdvpose_ros.scene import ROOT
 
 
 def read_bag(path: Path) -> Iterator[Moment]:

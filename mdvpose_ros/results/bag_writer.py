@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.io.atomic import replacing
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.messages.markers import Markers
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.skeletons import skeletons
 from mdvpose_ros.messages.transforms import Transforms
 from mdvpose_ros.messages.types import typestore
+from mdvpose_ros.scene import Scene
 
 
 @contextmanager

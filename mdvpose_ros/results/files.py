@@ -7,13 +7,13 @@ from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.io import streams
 from mdvpose_ros.io.lines import line_writer, read_lines
 from mdvpose_ros.io.records import numbers
 from mdvpose_ros.results.moments import Moment, Told, moment
 from mdvpose_ros.results.table import csv_writer, read_csv
 from mdvpose_ros.results.trc import read_trc, trc_writer
+from mdvpose_ros.scene import Scene
 
 OTHER_FORMS = (
     *(".mp4", ".avi", ".mov", ".mkv", ".db3", ".bag", ".c3d", ".bvh", ".npz", ".npy"),

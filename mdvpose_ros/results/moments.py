@@ -10,9 +10,8 @@ import numpy as np
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import MAX_METRES
-from mdvpose_ros.fuse.scene import ROOT
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
-from mdvpose_ros.geometry.rotations import rigid
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, rigid
+from mdvpose_ros.scene import ROOT
 
 
 class Told(NamedTuple):

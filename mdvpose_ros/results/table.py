@@ -14,11 +14,11 @@ import orjson
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.io.lines import line_writer, read_lines
 from mdvpose_ros.io.records import numbers, require
 from mdvpose_ros.io.streams import read_time
 from mdvpose_ros.results.moments import Moment, Told, moment
+from mdvpose_ros.scene import Scene
 from mdvpose_ros.skeleton import JOINTS
 
 PLACES = [f"{joint}_{axis}" for joint in JOINTS for axis in "xyz"]

@@ -14,12 +14,12 @@ import numpy as np
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.scene import Scene
 from mdvpose_ros.io.atomic import replacing
 from mdvpose_ros.io.lines import read_lines
 from mdvpose_ros.io.records import numbers
 from mdvpose_ros.io.streams import read_time
 from mdvpose_ros.results.moments import Moment, Told, moment
+from mdvpose_ros.scene import Scene
 from mdvpose_ros.skeleton import JOINTS
 
 Y_UP_FROM_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -6,9 +6,9 @@ from typing import Literal
 
 from pydantic import Field, model_validator
 
-from mdvpose_ros.lift.conventions import Name
 from mdvpose_ros.lift.weights import NetworkConfig
 from mdvpose_ros.schema import FilePath, Schema
+from mdvpose_ros.settings import Convention
 from mdvpose_ros.train.filming import Sampling
 from mdvpose_ros.train.losses import LossWeights
 
@@ -27,7 +27,7 @@ class TrainConfig(Schema):
     data: Data
     network: NetworkConfig | None = None  # train this from scratch, or else fine-tune:
     weights: FilePath = ""  # the shipped ones if empty
-    convention: Name = "native"
+    convention: Convention = "native"
     freeze: tuple[str, ...] = ()  # patterns of parameter names
     sampling: Sampling = Sampling()
     loss: LossWeights = LossWeights()

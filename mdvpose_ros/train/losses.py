@@ -81,7 +81,7 @@ def consensus(shapes: Tensor, taught: Tensor, sigma: Tensor, valid: Tensor) -> T
     shapes, taught, sigma = (x.take_along_dim(order[..., None, None], 1) for x in parts)
     lifted, spread, present = (x.cpu().numpy() for x in (taught.double(), sigma.double(), valid))
     present = present | (np.arange(present.shape[1]) == 0)
-    covariance = procrustes.along_rays(np.array([0, 0, 1]), spread[..., 0], spread[..., 1])
+    covariance = spread[..., [0, 0, 1], None] ** 2 * np.eye(3)  # across and along each view's z
     unturned, no = np.tile(np.eye(3), (*present.shape, 1, 1)), np.zeros_like(present)
     fused = procrustes.fuse(procrustes.Views(lifted, covariance, present, unturned, no, no))
     target = fused.shape * (STANDARD_HEIGHT / height(fused.shape).clip(0.1))[:, None, None]

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from support import run
 
+from mdvpose_ros.calibration.sources import from_settings
 from mdvpose_ros.detect.models import files, load_detector
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import Frame
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.settings import DetectorSettings
 from mdvpose_ros.sim.stage import EPOCH

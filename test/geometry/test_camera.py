@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 import pytest
 
+from mdvpose_ros.calibration import sources
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry import calibration
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import from_rotation_vector, unit
 from mdvpose_ros.settings import CameraSettings
@@ -65,17 +65,15 @@ def info(**fields):
 
 def test_camera_info_with_binning_and_roi(points):
     roi = SimpleNamespace(x_offset=100, y_offset=40, width=800, height=600)
-    lens, _ = calibration.from_camera_info(
-        info(binning_x=2, binning_y=2, roi=roi), (400, 300), False
-    )
+    lens, _ = sources.from_camera_info(info(binning_x=2, binning_y=2, roi=roi), (400, 300), False)
     assert np.allclose(lens.rays(((points @ K.T)[:, :2] - [100, 40]) / 2), unit(points))
 
 
 def test_camera_info_for_another_size(points):
-    lens, _ = calibration.from_camera_info(info(), (640, 360), False)
+    lens, _ = sources.from_camera_info(info(), (640, 360), False)
     assert np.allclose(lens.rays(((points @ K.T)[:, :2] + 0.5) / 2 - 0.5), unit(points))
     with pytest.raises(InputError, match="1280 x 720 images, but these are 640 x 480"):
-        calibration.from_camera_info(info(), (640, 480), False)
+        sources.from_camera_info(info(), (640, 480), False)
 
 
 def test_rectified_images_use_p_and_r(points):
@@ -84,7 +82,7 @@ def test_rectified_images_use_p_and_r(points):
         [[700, 0, 600, -70], [0, 700, 350, 0], [0, 0, 1, 0]],
     )
     fields = info(d=[-0.3, 0, 0, 0, 0], r=r.ravel(), p=np.ravel(p))
-    lens, optical_from_image = calibration.from_camera_info(fields, (1280, 720), True)
+    lens, optical_from_image = sources.from_camera_info(fields, (1280, 720), True)
     seen = points @ r.T @ np.array(p)[:, :3].T
     assert np.allclose(
         lens.rays(seen[:, :2] / seen[:, 2:]) @ optical_from_image[:3, :3].T, unit(points)
@@ -92,12 +90,12 @@ def test_rectified_images_use_p_and_r(points):
 
 
 def test_all_zero_k_means_uncalibrated():
-    assert calibration.from_camera_info(info(k=np.zeros(9)), (1280, 720), False)[0] is None
+    assert sources.from_camera_info(info(k=np.zeros(9)), (1280, 720), False)[0] is None
 
 
 def test_rig_angles_turn_a_body_frame():
     camera = CameraSettings(position=(1, 2, 3), rpy_degrees=(0, 30, 90))
-    matrix = calibration.from_settings(camera, "map")[1].world_from_camera
+    matrix = sources.from_settings(camera, "map")[1].world_from_camera
     assert np.allclose(matrix[:3, 2], [0, np.sqrt(0.75), -0.5])
     assert np.allclose(matrix[:3, 0], [1, 0, 0])
-    assert np.allclose(calibration.rpy_degrees(matrix[:3, :3]), [0, 30, 90])
+    assert np.allclose(sources.rpy_degrees(matrix[:3, :3]), [0, 30, 90])

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import torch
 
+from mdvpose_ros.cache import cache_folder
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.io.downloads import cache_folder
 from mdvpose_ros.lift import onnx_cache, weights
 from mdvpose_ros.lift.lifter import Sightings
 from mdvpose_ros.lift.loading import load_lifter

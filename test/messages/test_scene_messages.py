@@ -9,14 +9,14 @@ from hypothesis import strategies as st
 from made_up import CAMERA, decode, person, roster, scene, seen_by, xyz
 from scipy.spatial.transform import Rotation
 
-from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.fuse.scene import MEASURES
 from mdvpose_ros.geometry.links import LINKS
+from mdvpose_ros.messages.body_names import BodyNames
 from mdvpose_ros.messages.markers import Markers
 from mdvpose_ros.messages.roster import Roster
 from mdvpose_ros.messages.shapes import AMBER, GREEN, RED
 from mdvpose_ros.messages.skeletons import skeletons
 from mdvpose_ros.messages.transforms import MAX_CAMERA_FRAMES, Transforms
+from mdvpose_ros.scene import MEASURES
 from mdvpose_ros.sync.health import Health
 
 NAMES = st.text(min_size=1, max_size=20).filter(str.isprintable)

@@ -13,10 +13,10 @@ from rclpy.serialization import serialize_message
 from support import one_walker, run
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.fuse.scene import MEASURES
 from mdvpose_ros.messages.reading import to_frame
 from mdvpose_ros.nodes.messages import from_frame
 from mdvpose_ros.rig import Rig
+from mdvpose_ros.scene import MEASURES
 
 ARRIVALS = one_walker("pose", "pose", seconds=0.5).record(np.random.default_rng(0))
 numbers = st.sampled_from([np.nan, np.inf, -np.inf, 0.0, -1.0, 1e-30, 1e30]) | st.floats(width=32)

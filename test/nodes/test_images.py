@@ -120,4 +120,4 @@ def test_a_broken_cv_bridge_gets_one_line(tmp_path):
         env=os.environ | {"PYTHONSAFEPATH": ""},
     )
     (line,) = result.stderr.splitlines()
-    assert result.returncode == 1 and "pip install 'numpy<2'" in line
+    assert result.returncode == 78 and "pip install 'numpy<2'" in line

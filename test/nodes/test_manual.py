@@ -8,10 +8,10 @@ from support import REPOSITORY
 
 from mdvpose_ros import frame, msg
 from mdvpose_ros.fuse import following, people
-from mdvpose_ros.fuse.scene import ROOT, camera_frame
 from mdvpose_ros.geometry.links import LINKS
 from mdvpose_ros.nodes.adapters import OBJECT_LISTS
 from mdvpose_ros.rig import Rig
+from mdvpose_ros.scene import ROOT, camera_frame
 from mdvpose_ros.settings import MAX_CAMERAS
 from mdvpose_ros.skeleton import LAYOUTS
 from mdvpose_ros.sync import feed, health, synchronizer

@@ -16,12 +16,12 @@ from tf2_msgs.msg import TFMessage
 from visualization_msgs.msg import Marker, MarkerArray
 
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.results.bag_writer import scene_bag
 from mdvpose_ros.messages.objects import pedestrians
 from mdvpose_ros.messages.packages import PACKAGES
 from mdvpose_ros.messages.reading import read_pose, stamp_of
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.nodes.outputs import Outputs
+from mdvpose_ros.results.bag_writer import scene_bag
 from mdvpose_ros.settings import LiftSettings
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import Stage, walker

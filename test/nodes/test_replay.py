@@ -11,9 +11,9 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from support import cameras, stroller
 from tf2_msgs.msg import TFMessage
 
+from mdvpose_ros.calibration.sources import from_settings
 from mdvpose_ros.cli.main import main
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.messages.reading import stamp_of

@@ -10,8 +10,7 @@ from support import one_walker, run
 from mdvpose_ros import api
 from mdvpose_ros.cli.main import main
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.geometry.calibration import BODY_FROM_OPTICAL
-from mdvpose_ros.geometry.rotations import rigid
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, rigid
 from mdvpose_ros.recordings.inputs import Inputs
 from mdvpose_ros.recordings.request import Request
 

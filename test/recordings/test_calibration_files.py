@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
+from mdvpose_ros.calibration.sources import from_settings
 from mdvpose_ros.errors import InputError
-from mdvpose_ros.geometry.calibration import from_settings
 from mdvpose_ros.geometry.rotations import optical_from_angles, rigid
 from mdvpose_ros.recordings.calibration_files import read_calibration
 from mdvpose_ros.recordings.levelling import levelled

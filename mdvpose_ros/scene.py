@@ -8,7 +8,6 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.sync.health import Health
 
 ROOT = "mdvpose"
-SUSPECT = "its pose disagrees with the other cameras; it is being corrected from the people it sees"
 # The numbers of a skeleton, under the same names in the message and in the stream.
 MEASURES = (
     *("joints", "covariance", "velocity", "velocity_covariance"),

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from mdvpose_ros.geometry import cholesky
-from mdvpose_ros.geometry import triples as t
+from mdvpose_ros.numerics import cholesky
+from mdvpose_ros.numerics import triples as t
 
 
 @pytest.mark.parametrize("seed", range(10))

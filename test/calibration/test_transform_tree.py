@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation, Slerp
 
+from mdvpose_ros.calibration.transform_tree import NotYet, TransformTree
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.geometry.transform_tree import NotYet, TransformTree
 
 STILL = (0, 0, 0, 1)
 

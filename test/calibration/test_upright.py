@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from support import one_walker, run, settled
 
+from mdvpose_ros.calibration.upright import quarter_turns, turned
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.upright import quarter_turns, turned
 
 
 @pytest.mark.parametrize("quarters", [1, 2, 3])

@@ -10,10 +10,8 @@ from transforms3d.euler import euler2mat, mat2euler
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.frame import CameraPose
 from mdvpose_ros.geometry.camera import Intrinsics
-from mdvpose_ros.geometry.rotations import rigid
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, rigid
 from mdvpose_ros.settings import CameraSettings
-
-BODY_FROM_OPTICAL = np.array([[0.0, 0, 1], [-1, 0, 0], [0, -1, 0]])
 
 
 def from_settings(

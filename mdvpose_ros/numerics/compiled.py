@@ -6,6 +6,7 @@ import contextlib
 import functools
 import hashlib
 import inspect
+import pickle
 import re
 import sys
 import typing
@@ -17,8 +18,8 @@ import numba
 import numpy as np
 from numba.extending import register_jitable
 
-from mdvpose_ros.geometry import triples
-from mdvpose_ros.io.downloads import cache_folder
+from mdvpose_ros.cache import cache_folder
+from mdvpose_ros.numerics import triples
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,7 +53,11 @@ def warm() -> None:
     told = False
     for compiled in KERNELS:
         if not compiled.signatures and (types := _signature(compiled.py_func)):
-            compiled.compile(types)
+            try:
+                compiled.compile(types)
+            except (pickle.UnpicklingError, EOFError):  # a power cut has damaged its cache
+                compiled.recompile()  # which empties that
+                compiled.compile(types)
             if compiled.stats.cache_misses and not told:
                 told = True
                 print("Compiling for this computer; later starts skip this", file=sys.stderr)
@@ -74,7 +79,7 @@ def _signature(function: Callable[..., Any]) -> tuple[Any, ...]:
 
 @functools.cache
 def _source(module: str) -> bytes:
-    path = Path(__file__).parents[1].joinpath(*module.split(".")).with_suffix(".py")
+    path = Path(__file__).parents[2].joinpath(*module.split(".")).with_suffix(".py")
     return path.read_bytes() if path.is_file() else b""
 
 

@@ -7,6 +7,6 @@ import os
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
-import onnxruntime
+import onnxruntime  # noqa: TID251
 
 __all__ = ["onnxruntime"]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from mdvpose_ros.arrays import Array
-from mdvpose_ros.compiled import inner
+from mdvpose_ros.numerics.compiled import inner
 
 
 @inner

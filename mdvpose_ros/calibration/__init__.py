@@ -1,0 +1,1 @@
+"""What is known of a camera: its lens and pose from settings, `CameraInfo` and tf."""

@@ -1,0 +1,1 @@
+"""What does the arithmetic: Numba kernels, the algebra that they share, and ONNX Runtime."""
