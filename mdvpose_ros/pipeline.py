@@ -58,7 +58,7 @@ class Pipeline:
 
         # Lift all views in one batch. Each that has no person becomes one.
         lifts = Lifts(self._lifter, active, views.trails, cameras, now)
-        if refused := people.refresh(screening.sound(lifts, now), now):
+        if refused := people.refresh(screening.sound(active, lifts.table["oddness"]), now):
             self.dropped[f"over {MAX_TRACKS} people are tracked"] += refused
         placing.predict(people, cameras, now)
         if not people.visible:

@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3, Ints2
-from mdvpose_ros.fuse import anchoring
+from mdvpose_ros.fuse import anchoring, screening
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.trails import Trails
 from mdvpose_ros.fuse.views import COAST, Camera, View
@@ -36,6 +36,7 @@ LIFT = np.dtype(
         ("centre", "f8", 3),  # in the optical frame
         ("centre_sigma", "f8", 2),  # metres across the line of sight; share of the range along it
         ("range", "f8"),
+        ("oddness", "f8"),  # of a frame that is new in this tick, or else -1
         ("seconds", "f8"),  # of the view's last frame, from the tick
         ("camera_from_view", "f8", (3, 3)),
         ("rotation", "f8", (3, 3)),  # world_from_view if posed
@@ -165,6 +166,7 @@ def _fill(
             lift.guessed[j] = (
                 one < 0 or min(trail.keypoints[one, 2], trail.keypoints[other, 2]) == 0
             )
+        lift.oddness = screening.oddness(shape[own], sigma[own], lift.guessed) if frames else -1.0
 
 
 @kernel

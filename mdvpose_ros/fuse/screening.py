@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.fuse.bones import PAIRS
-from mdvpose_ros.fuse.lifts import Lifts, LiftTable
 from mdvpose_ros.fuse.views import View
 from mdvpose_ros.numerics import triples as t
-from mdvpose_ros.numerics.compiled import kernel
+from mdvpose_ros.numerics.compiled import inner
 from mdvpose_ros.skeleton import LIMBS
 
 USUAL_LENGTHS = np.array([0.41, 0.42, 0.41, 0.42, 0.29, 0.24, 0.29, 0.24, 0.19, 0.34])  # of PAIRS
@@ -20,15 +21,15 @@ VIEW_GAIN, CAMERA_GAIN = 0.2, 0.04  # per detection
 ONSET_SHARE, GARBLED_SHARE, SOUND_SHARE = 0.25, 0.6, 0.3
 
 
-def sound(lifts: Lifts, now: int) -> list[View]:
+def sound(views: Sequence[View], values: Array) -> list[View]:
     """The views of cameras that are not garbled. One odd detection may yet be a person."""
-    for view, value in zip(lifts.views, oddness(lifts.table).tolist(), strict=True):
-        if view.heard == now and value >= 0:
+    for view, value in zip(views, values.tolist(), strict=True):
+        if value >= 0:
             camera, odd = view.camera, value > ODD
             view.odd += (odd - view.odd) * max(VIEW_GAIN, 1 / view.frames)
             camera.odd += (odd - camera.odd) * CAMERA_GAIN
             camera.garbled = camera.odd > (SOUND_SHARE if camera.garbled else GARBLED_SHARE)
-    return [view for view in lifts.views if not view.camera.garbled]
+    return [view for view in views if not view.camera.garbled]
 
 
 def doubted(view: View) -> bool:
@@ -36,22 +37,20 @@ def doubted(view: View) -> bool:
     return view.odd > 0.5 or view.camera.odd > ONSET_SHARE
 
 
-@kernel
-def oddness(table: LiftTable) -> Array:
+@inner
+def oddness(shape: Array, sigma: Array, guessed: Array) -> float:
     """The lifter's doubt of the detected joints, plus how far their bones are from usual lengths.
 
-    It is -1 where too little was detected to tell.
+    It is -1 where too little was detected to tell. Give the pose at its frame's own stamp: at a
+    later time the lifter doubts anyone, so a slow camera would pass for a garbled one.
     """
-    found = np.empty(len(table))
-    for row, lift in enumerate(table):
-        doubt, joints, stretch, bones = 0.0, 0, 0.0, 0
-        for joint in LIMBS:
-            if not lift.guessed[joint]:
-                doubt, joints = doubt + lift.sigma[joint, 0], joints + 1
-        for bone, (one, other) in enumerate(PAIRS):
-            if not (lift.guessed[one] or lift.guessed[other]):
-                span = t.plus(t.vector(lift.shape[one]), t.vector(lift.shape[other]), -1.0)
-                stretch += abs(np.sqrt(t.dot(span, span)) - USUAL_LENGTHS[bone])
-                bones += 1
-        found[row] = doubt / joints + stretch / bones if bones >= MIN_BONES else -1
-    return found
+    doubt, joints, stretch, bones = 0.0, 0, 0.0, 0
+    for joint in LIMBS:
+        if not guessed[joint]:
+            doubt, joints = doubt + sigma[joint, 0], joints + 1
+    for bone, (one, other) in enumerate(PAIRS):
+        if not (guessed[one] or guessed[other]):
+            span = t.plus(t.vector(shape[one]), t.vector(shape[other]), -1.0)
+            stretch += abs(np.sqrt(t.dot(span, span)) - USUAL_LENGTHS[bone])
+            bones += 1
+    return doubt / joints + stretch / bones if bones >= MIN_BONES else -1.0
