@@ -46,6 +46,8 @@ def play(stream, playing):
         message = from_frame(replace(frame, stamp=frame.stamp + shift))
         time.sleep(max(arrival + shift - time.time_ns(), 0) / SECOND)
         publisher.publish(message)
+    node.destroy_node()
+    rclpy.shutdown()
 
 
 def cpu_seconds(process):
@@ -70,12 +72,16 @@ def spin(executor, nodes, going_on):
 def measure(stream, everything, stack):
     rclpy.init()
     probe, executor = rclpy.create_node("probe"), SingleThreadedExecutor()
+    stack.callback(rclpy.shutdown)
+    stack.callback(probe.destroy_node)
     executor.add_node(probe)
     ticks, heard = [], []
     probe.create_subscription(
         Skeletons, "/skeletons", lambda m: heard.append((time.time_ns(), m)), 99
     )
-    probe.create_subscription(Tick, "/ticks", lambda data: ticks.append(data), 99, raw=True)
+    timing = probe.create_subscription(
+        Tick, "/ticks", lambda data: ticks.append(data), 99, raw=True
+    )
     for kind, topic in [(TFMessage, "/tf"), (MarkerArray, "/markers")] * everything:
         probe.create_subscription(kind, topic, lambda _: None, 1, raw=True)
 
@@ -94,6 +100,7 @@ def measure(stream, everything, stack):
         raise SystemExit("no skeleton came")
     first = heard[-1][0]
     busy = spin(executor, nodes, lambda _: cameras.is_alive())
+    probe.destroy_subscription(timing)  # only the skeletons are still read
     spin(executor, nodes, lambda seconds: seconds < SETTLE_S)
     idle = spin(executor, nodes, lambda seconds: seconds < IDLE_S)
 

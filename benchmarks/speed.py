@@ -106,7 +106,11 @@ def growth(_):
     sizes = [(cameras, 10) for cameras in (2, 4, 8, 16, 32)] + [(8, n) for n in (1, 4, 15, 30, 60)]
     for cameras, people in sizes:
         rng = np.random.default_rng(3)
-        arrivals = scenes.plaza(6, rng, cameras=cameras, people=people).record(rng)
+        stage, reach = scenes.plaza(6, rng, cameras=cameras), 0.8 * people**0.5
+        places = rng.uniform(-reach, reach, (people, 3)) * [1, 1, 0]
+        stage.actors = [scenes.pedestrian(at, 3, rng.uniform(0, 7), (-1, 7), rng) for at in places]
+        stage.hidden = {}
+        arrivals = stage.record(rng)
         spent = timed(arrivals)[1][30:, 0].mean()  # after the first second, when all are new
         rate = sum(len(f.people) for f, now in arrivals if now > EPOCH + SECOND) / 5
         print(f"| {cameras} | {people} | {rate:.0f} | {spent:.1f} | {30e3 * spent / rate:.0f} |")

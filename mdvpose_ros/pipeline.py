@@ -49,6 +49,8 @@ class Pipeline:
 
     def _step(self, tick: Tick) -> Scene:
         now, views, people, placing = tick.stamp, self._views, self._people, self._placing
+        if not (tick.frames or views.cameras or people.all or placing.world.real):  # all is idle
+            return self._reporter.report(tick, [], [], None, placing)
 
         # Follow people in each image, and tell the lifter.
         self._lifter.forget(views.expire(now))

@@ -63,12 +63,12 @@ class Lifts:
         self.cameras, self.views = cameras, views
         self.row = {view: row for row, view in enumerate(views)}
         # Shapes are asked for at the tick. Keypoints and a camera's pose hold at their frame's own
-        # stamp, so new frames and places in the world are asked for at that stamp too.
+        # stamp, so a new frame is asked for at that stamp too, and its trail keeps the place.
         keys, stamps = [v.key for v in views], [min(now, v.stamp + COAST) for v in views]
         facts = []
         for own, view in enumerate(views):
             new, posed, camera = view.heard == now, view.pose is not None, view.camera
-            if (new or posed) and view.stamp != now:
+            if new and view.stamp != now:
                 own = len(keys)
                 keys.append(view.key)
                 stamps.append(view.stamp)
@@ -136,15 +136,20 @@ def _fill(
 ) -> None:
     for row in range(len(table)):
         index, own, nanoseconds, frames, posed, trusted, calibrated = facts[row]
-        lift, trail, placed = table[row], trails[index], own if posed else row
+        lift, trail = table[row], trails[index]
         lift.trusted, lift.calibrated, lift.seconds = trusted, calibrated, nanoseconds * 1e-9
         if frames:
             middle = t.vector(centre[own])
             anchoring.measure(trail, frames, lift.calibrated, shape[own], sigma[own], middle)
-        overdue, middle = LIMB_SPEED * max(-nanoseconds - COAST, 0) * 1e-9, t.vector(centre[placed])
+            t.put(trail.centre, middle)
+            trail.across, trail.along = centre_sigma[own]
+        overdue = LIMB_SPEED * max(-nanoseconds - COAST, 0) * 1e-9
+        middle, across, along = t.vector(trail.centre), trail.across, trail.along
+        if not posed:
+            middle, (across, along) = t.vector(centre[row]), centre_sigma[row]
+            across += overdue
         lift.range = np.sqrt(t.dot(middle, middle))
-        lift.centre_sigma[0] = centre_sigma[placed, 0] + overdue * (not posed)
-        lift.centre_sigma[1] = centre_sigma[placed, 1]
+        lift.centre_sigma[0], lift.centre_sigma[1] = across, along
         t.put(lift.centre, middle)
         t.put(lift.offset, (0.0, 0.0, 0.0))
         t.put(lift.origin, t.vector(trail.pose[:, 3]))

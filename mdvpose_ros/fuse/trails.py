@@ -30,6 +30,9 @@ TRAIL = np.dtype(
         ("difference", "f8", (12, 2)),
         ("lean", "f8", (12, 2)),
         ("jitter", "f8"),
+        ("centre", "f8", 3),  # as lifted at the last frame's own stamp
+        ("across", "f8"),  # its sigmas
+        ("along", "f8"),
     ]
 )
 Trails = Annotated[Array, TRAIL, 1]

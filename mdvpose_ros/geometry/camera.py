@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -50,6 +51,14 @@ class Intrinsics:
     def focal(self) -> float:
         return max(self.matrix.item(0, 0), self.matrix.item(1, 1))
 
+    @cached_property
+    def _inverse(self) -> tuple[Array, Array]:
+        """What a pixel is multiplied by, and what is then added, for its point at a depth of 1."""
+        (fx, shear, cx), (_, fy, cy), _ = self.matrix.tolist()
+        slant = -shear / fx / fy
+        offset = np.array([-cx / fx - cy * slant, -cy / fy, 1])
+        return np.array([[1 / fx, 0, 0], [slant, 1 / fy, 0]]), offset
+
     def resized(self, measured: Sequence[int], size: Sequence[int]) -> Intrinsics:
         """For images of `size`, if this lens was measured on images of another."""
         scale = np.divide(size, measured)
@@ -64,10 +73,8 @@ class Intrinsics:
 
     def rays(self, pixels: Array) -> Array:
         """Unit vectors (..., 3) in the optical frame through `pixels` (..., 2)."""
-        (fx, shear, cx), (_, fy, cy), _ = self.matrix.tolist()
-        slant = -shear / fx / fy
-        rays = pixels @ np.array([[1 / fx, 0, 0], [slant, 1 / fy, 0]])
-        rays += np.array([-cx / fx - cy * slant, -cy / fy, 1])
+        rays = pixels @ self._inverse[0]
+        rays += self._inverse[1]
         if self.model == "equidistant":  # with no coefficients it is still no pinhole
             return _fisheye_rays(rays[..., :2], self.distortion)
         if any(self.distortion.tolist()) and rays.size:

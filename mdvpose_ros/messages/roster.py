@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import compress
@@ -10,19 +11,26 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.messages.body_names import BodyNames
-from mdvpose_ros.scene import MEASURES, Scene
+from mdvpose_ros.scene import MEASURES, Scene, Skeleton
 
 LARGEST = 1e30  # beyond this, a product of two numbers or a float32 may be infinite
+
+
+def _stacked(people: Sequence[Skeleton]) -> dict[str, Array]:
+    return {name: np.array([getattr(each, name) for each in people], float) for name in MEASURES}
+
+
+_NOBODY = _stacked([])
 
 
 class Roster:
     def __init__(self, scene: Scene, names: BodyNames) -> None:
         people = scene.people
-        self.measures = {
-            name: np.array([getattr(person, name) for person in people], float) for name in MEASURES
-        }
+        self.measures = _stacked(people) if people else _NOBODY
         self.left_out = 0  # people and frames whose numbers are not finite
-        if not _sound(*self.measures.values(), *scene.root_from.values()):
+        if (people or scene.root_from) and not _sound(
+            *self.measures.values(), *scene.root_from.values()
+        ):
             keep = [_sound(*numbers) for numbers in zip(*self.measures.values(), strict=True)]
             root_from = {frame: pose for frame, pose in scene.root_from.items() if _sound(pose)}
             self.left_out = keep.count(False) + len(scene.root_from) - len(root_from)

@@ -53,6 +53,7 @@ class TickSynchronizer(Signal):
         self._lock = threading.RLock()  # for an executor with several threads
         self._messages: dict[Frame, tuple[int, Any]] = {}
         self._timer = node.create_timer(1 / timing.rate, self._on_timer)
+        self._health: tuple[object, list[msg.CameraHealth]] = (), []  # the last, and as messages
         self._armed: int | None = None
         for index, source in enumerate(inputs):
             source.registerCallback(self.add, index)
@@ -105,12 +106,14 @@ class TickSynchronizer(Signal):
 
     def _signal(self, tick: Tick, messages: list[tuple[int, Any]]) -> None:
         if self.ticks.callbacks:
+            if tick.health != self._health[0]:
+                self._health = tick.health, list(map(from_health, tick.health))
             self.ticks.signalMessage(
                 msg.Tick(
                     header=header(tick.stamp),
                     frames=[each for _, each in messages if isinstance(each, msg.Keypoints)],
                     cameras=list(tick.cameras),
-                    health=list(map(from_health, tick.health)),
+                    health=self._health[1],
                     waited=tick.waited,
                 )
             )

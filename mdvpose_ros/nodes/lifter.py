@@ -14,7 +14,6 @@ from mdvpose_ros.messages.reading import stamp_of, to_frame, to_health
 from mdvpose_ros.nodes.base import BaseNode
 from mdvpose_ros.nodes.diagnostics import BLIND, ERROR, OK, WARN, Status
 from mdvpose_ros.nodes.outputs import Outputs
-from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.scene import Scene
 from mdvpose_ros.settings import MAX_CAMERAS, LiftSettings
 from mdvpose_ros.sync.feed import MAX_WAITING
@@ -34,6 +33,8 @@ class LifterNode(BaseNode):
     def __init__(self, **options: Any) -> None:
         super().__init__("lifter", **options)
         settings = self.read_settings(LiftSettings)
+        from mdvpose_ros.pipeline import Pipeline  # DDS finds the other nodes while this loads
+
         # Ids start from the time of day, so a restart reuses none. JSON holds 53 bits, enough.
         self._pipeline = Pipeline(settings, time.time_ns() // 1000)
         self._outputs = Outputs(self, settings)
@@ -63,9 +64,12 @@ class LifterNode(BaseNode):
                 yield camera, Status(WARN, fault) if fault else Status(OK, "no fault found")
 
     def _on_tick(self, first: msg.Tick) -> None:
-        if not self._queue:
-            self.executor.create_task(self._work)
+        queued = bool(self._queue)
         self._queue += [first, *self._waiting()]
+        if not queued and first.cameras:
+            self.executor.create_task(self._work)
+        elif not queued:  # with no camera alive, a task would cost more than the work
+            self._work()
 
     def _work(self) -> None:
         messages, self._queue, self._heard = self._queue, [], self.now()

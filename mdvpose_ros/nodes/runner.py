@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import importlib
+import inspect
 import signal
 from collections.abc import Sequence
 from contextlib import suppress
@@ -75,6 +76,7 @@ class Session:
     def spin(self) -> None:
         """Run until a signal, or until a node says that its work is done."""
         limit_threads()
+        inspect.stack()  # rclpy does this to log, and the first time takes several ticks
         gc.freeze()  # a full collection would otherwise walk all of torch, and miss several ticks
         executor = executor_for(self.nodes)
         for node in self.nodes:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from mdvpose_ros.frame import MAX_NAME, SECOND
+from mdvpose_ros.messages.reading import stamp_of
 from mdvpose_ros.msg import Keypoints, Tick
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
 from mdvpose_ros.nodes.diagnostics import BLIND, ERROR, OK, WARN, Status, of_camera
@@ -50,8 +51,9 @@ class SynchronizerNode(BaseNode):
 
     def _on_tick(self, tick: Tick) -> None:
         self._publisher.publish(tick)
-        self._first = self._first or self.now()
-        starting = 0 <= self.now() - self._first < START_UP
+        stamp = stamp_of(tick)
+        self._first = self._first or stamp
+        starting = 0 <= stamp - self._first < START_UP
         table = [each for each in tick.health if each.used or not starting]
         for each in table:
             if each.state == self._states.get(each.camera):

@@ -34,6 +34,7 @@ class Feed:
         self._cause, self._failed = "", 0  # of the last drop, and its time
         self._used = 0
         self._dropped: dict[str, int] = {}
+        self._silence: Health | None = None  # its health while it is silent, which does not change
 
     @property
     def delay(self) -> int:
@@ -63,12 +64,12 @@ class Feed:
         self.waiting[frame.stamp] = frame
         self._stamps.append(frame.stamp)
         self._failures.append(False)
-        self.heard = self._taken = now
+        self.heard, self._taken, self._silence = now, now, None
         self._used += 1
         return None
 
     def refuse(self, reason: str, now: int) -> None:
-        self._cause, self._failed, self.heard = reason, now, now
+        self._cause, self._failed, self.heard, self._silence = reason, now, now, None
         self._failures.append(True)
         count(self._dropped, reason, MAX_REASONS)
 
@@ -79,15 +80,18 @@ class Feed:
         return list(waiting.values())
 
     def health(self, now: int) -> Health:
+        if self.heard is None or now - self.heard > ALIVE:
+            cause = "no frame has come " + ("yet" if self.heard is None else "for over 1 s")
+            self._silence = self._silence or self._health(health.SILENT, cause, 0.0)
+            return self._silence
         state, cause, rate, alive = health.OK, "", 0.0, self.alive(now)
-        if self.heard is None:
-            state, cause = health.SILENT, "no frame has come yet"
-        elif now - self.heard > ALIVE:
-            state, cause = health.SILENT, "no frame has come for over 1 s"
-        elif not alive or (now - self._failed <= ALIVE and sum(self._failures) >= AILING):
+        if not alive or (now - self._failed <= ALIVE and sum(self._failures) >= AILING):
             state, cause = health.STATES.get(self._cause, health.INVALID), self._cause
         if alive and (span := max(self._stamps) - min(self._stamps)):
             rate = (len(self._stamps) - 1) * SECOND / span
+        return self._health(state, cause, rate)
+
+    def _health(self, state: str, cause: str, rate: float) -> Health:
         delay = self.delay / SECOND
         return Health(self.camera, state, cause, rate, delay, self._used, dict(self._dropped))
 
