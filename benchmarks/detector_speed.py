@@ -42,8 +42,8 @@ def stream(count):
         yield index, canvas
 
 
-def ours():
-    detector = load_detector(DetectorSettings())
+def ours(**options):
+    detector = load_detector(DetectorSettings(), **options)
     return lambda image, index: len(detector(image, (index + EMPTY) * SECOND // RATE))
 
 
@@ -56,9 +56,9 @@ def theirs():
 
 def main():
     cv2.setNumThreads(1)
-    makers = {"mdvpose": ours} | (
-        {"MediaPipe": theirs} if importlib.util.find_spec("mediapipe") else {}
-    )
+    makers = {"mdvpose": ours, "mdvpose, max_people 1": lambda: ours(max_people=1)}
+    if importlib.util.find_spec("mediapipe"):
+        makers["MediaPipe"] = theirs
     for count in (1, 4, 8):
         for name, make in makers.items():
             detect, rows = make(), []

@@ -3,7 +3,8 @@
     python benchmarks/soak.py [--minutes 60]
 
 Frames go through the synchronizer, the pipeline and the lifting node's messages. The exit status is
-1 if memory, the time of a tick or the set of tf frames grew over the second half of the run.
+1 if memory, the time of a tick or the set of tf frames grew over the second half of the run. A
+computer's own speed drifts, so each part's last ticks are also timed on a node that is new.
 """
 
 import argparse
@@ -32,8 +33,9 @@ from mdvpose_ros.sim.stage import EPOCH
 from mdvpose_ros.sync.synchronizer import Synchronizer
 
 PASSERS_BY_PER_S, STAY_S = 5000 / 3600, 5
+NEW_S = 20  # for which the new node runs; it is timed in the second half
 NAME_S, ACT_S = 4, 10  # for which a camera keeps a name; of the scene that is filmed at once
-MAX_GROWTH = {"megabytes": 0.02, "objects": 0.02, "tick_ms": 0.1, "tf_frames": 0.02}
+MAX_GROWTH = {"megabytes": 0.02, "objects": 0.02, "over_new": 0.05, "tf_frames": 0.02}
 
 
 class Row(NamedTuple):
@@ -42,6 +44,7 @@ class Row(NamedTuple):
     megabytes: float  # resident
     objects: int  # of Python's
     tick_ms: float  # median
+    over_new: float  # the time of a tick, over that of a new node
     tf_frames: int  # so far
 
 
@@ -70,30 +73,43 @@ def passer_by(number, rng):
     return scenes.pedestrian(place, start + STAY_S / 2, heading, (start, start + STAY_S), rng)
 
 
+class Node:
+    """The lifting node's work, without ROS."""
+
+    def __init__(self):
+        self.pipeline, self.names = Pipeline(LiftSettings(device="cpu")), BodyNames()
+        self.tree, self.drawing, self.times = Transforms(), Markers(), []
+
+    def step(self, tick):
+        start = time.perf_counter()
+        roster = Roster(self.pipeline.step(tick), self.names)
+        tf, *_ = self.tree(roster), skeletons(roster), self.drawing(roster)
+        self.times.append(1000 * (time.perf_counter() - start))
+        return roster.scene, tf
+
+
 def soak(seconds, parts, rate=30):
     """A row for each of so many equal parts of the run."""
-    pipeline, names = Pipeline(LiftSettings(device="cpu")), BodyNames()
-    tree, drawing, frames, tracks = Transforms(), Markers(), set(), 0
+    old, frames, tracks, span = Node(), set(), 0, seconds * SECOND // parts
     ticks = Synchronizer(SyncSettings(rate=rate)).replay(arrivals(seconds))
-    for part, group in groupby(
-        ticks, lambda tick: min(max(tick.stamp - EPOCH, 0) * parts // (seconds * SECOND), parts - 1)
-    ):
-        times = []
-        for tick in group:
-            start = time.perf_counter()
-            roster = Roster(pipeline.step(tick), names)
-            message, *_ = tree(roster), skeletons(roster), drawing(roster)
-            times.append(time.perf_counter() - start)
-            tracks = max([tracks, *(person.id for person in roster.scene.people)])
-            if message and not len(times) % (rate // 5):  # a frame lasts for 0.3 s or more
-                read = typestore().deserialize_cdr(message, "tf2_msgs/msg/TFMessage")
+    for part, group in groupby(ticks, lambda t: min(max(t.stamp - EPOCH, 0) // span, parts - 1)):
+        new, old.times = Node(), []
+        for count, tick in enumerate(group):
+            both = [old, new][: 1 + (tick.stamp > EPOCH + (part + 1) * span - NEW_S * SECOND)]
+            scene, tf = {node: node.step(tick) for node in both[:: 1 if count % 2 else -1]}[old]
+            tracks = max([tracks, *(person.id for person in scene.people)])
+            if tf and not count % (rate // 5):  # a frame lasts for 0.3 s or more
+                read = typestore().deserialize_cdr(tf, "tf2_msgs/msg/TFMessage")
                 frames |= {item.child_frame_id for item in read.transforms}
+        timed = NEW_S * rate // 2
+        over_new = np.median(np.divide(old.times[-timed:], new.times[-timed:]))
+        del new, both
         gc.collect()
         pages = int(Path("/proc/self/statm").read_text().split()[1])
-        megabytes, milliseconds = pages * os.sysconf("SC_PAGESIZE") / 1e6, 1000 * np.median(times)
+        memory = round(pages * os.sysconf("SC_PAGESIZE") / 1e6), len(gc.get_objects())
         named = 4 + 4 * seconds * (part + 1) // parts // NAME_S
-        figures = round(megabytes), len(gc.get_objects()), round(float(milliseconds), 2)
-        yield Row(tracks, named, *figures, len(frames))
+        times = np.round([np.median(old.times), over_new], 2).tolist()
+        yield Row(tracks, named, *memory, *times, len(frames))
 
 
 def main():

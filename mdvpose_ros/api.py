@@ -12,7 +12,6 @@ import numpy as np
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, Frame
-from mdvpose_ros.io.clock import MAX_AGE
 from mdvpose_ros.io.streams import OPTIONAL, parse_record, read_time
 from mdvpose_ros.pipeline import Pipeline
 from mdvpose_ros.recordings.inputs import Inputs
@@ -21,7 +20,7 @@ from mdvpose_ros.recordings.run import Run
 from mdvpose_ros.recordings.shots import Detectors, Shot
 from mdvpose_ros.scene import Scene, Skeleton
 from mdvpose_ros.skeleton import BONES, JOINTS
-from mdvpose_ros.sync.synchronizer import Synchronizer, Tick
+from mdvpose_ros.sync.synchronizer import MAX_AGE, Synchronizer, Tick
 
 __all__ = ["BONES", "JOINTS", "InputError", "Scene", "Skeleton", "Tracker", "process"]
 

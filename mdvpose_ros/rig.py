@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from pydantic import Field, model_validator
@@ -10,6 +9,7 @@ from pydantic import Field, model_validator
 from mdvpose_ros import settings
 from mdvpose_ros.calibration import sources
 from mdvpose_ros.errors import InputError
+from mdvpose_ros.lift.shipped import find_weights
 from mdvpose_ros.messages.packages import require
 from mdvpose_ros.schema import Schema
 from mdvpose_ros.settings import MAX_CAMERAS, CameraName, CameraSettings
@@ -130,8 +130,7 @@ def check(rig: Rig, only: str = "") -> None:
 
 def _check_lifter(rig: Rig) -> None:
     require(rig.outputs)
-    if rig.weights and not Path(rig.weights).is_file():
-        raise InputError(f"weights not found: {rig.weights}")
+    find_weights(rig.weights)
     if rig.device.startswith("cuda"):
         from mdvpose_ros.lift.devices import choose_device
 

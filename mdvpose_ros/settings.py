@@ -27,7 +27,7 @@ def _flat(rows: Any) -> Any:
     return [value for row in rows for value in row] if nested else rows
 
 
-_LOWER = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
+LOWER = BeforeValidator(lambda text: text.strip().lower() if isinstance(text, str) else text)
 _PLAIN = _matching(
     r"[^\x00-\x1f\ud800-\udfff]*", "plain text"
 )  # a ROS parameter would end at a NUL
@@ -43,7 +43,7 @@ Topic = Annotated[
 FrameName = Annotated[
     str, _matching(r"(?!/)[^\s\x00-\x1f\ud800-\udfff]{1,64}", "a tf frame name (no leading /)")
 ]
-Device = Annotated[str, _LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
+Device = Annotated[str, LOWER, _matching(r"auto|cpu|cuda(:\d{1,2})?", "auto, cpu, cuda or cuda:N")]
 Convention = Literal[
     "native", "motionbert_h36m", "motionbert_box", "motionbert_pixel", "mdvpose_ski", "mdvpose_h36m"
 ]
@@ -65,15 +65,15 @@ class SyncNodeSettings(SyncSettings):
 class LiftSettings(Schema):
     device: Device = "auto"
     weights: File = ""
-    convention: Annotated[Convention, _LOWER] = "native"
+    convention: Annotated[Convention, LOWER] = "native"
     world_frame: FrameName = "map"
-    fusion: Annotated[Literal["weighted", "mean"], _LOWER] = "weighted"
+    fusion: Annotated[Literal["weighted", "mean"], LOWER] = "weighted"
     threads: int = Field(1, ge=1, le=256)
-    outputs: tuple[Annotated[Output, _LOWER], ...] = ()
+    outputs: tuple[Annotated[Output, LOWER], ...] = ()
 
 
 class DetectorSettings(Schema):
-    model: Annotated[Literal["blazepose", "rtmpose-s", "rtmpose-m"], _LOWER] = "blazepose"
+    model: Annotated[Literal["blazepose", "rtmpose-s", "rtmpose-m"], LOWER] = "blazepose"
     model_folder: File = ""
     model_device: Device = "auto"
 
@@ -88,7 +88,7 @@ class CameraSettings(Schema):
     rotation: Annotated[int, Field(multiple_of=90, ge=-270, le=270)] = 0
     K: Numbers = ()
     size: tuple[int, ...] = ()
-    distortion_model: Annotated[Text, _LOWER] = "plumb_bob"
+    distortion_model: Annotated[Text, LOWER] = "plumb_bob"
     distortion: Numbers = ()
     position: Numbers = ()
     rpy_degrees: Numbers = ()

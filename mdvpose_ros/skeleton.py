@@ -28,6 +28,7 @@ _UP_THE_BACK = np.array([[0], [0.5], [1], [1.25], [1.6]])
 JOINTS_FROM_COCO[[0, 7, 8, 9, 10], 5:7] = _UP_THE_BACK / 2
 JOINTS_FROM_COCO[[0, 7, 8, 9, 10], 11:13] = (1 - _UP_THE_BACK) / 2
 
+ANKLE_HEIGHT = 0.08  # metres above the floor
 # One camera cannot tell size from distance, so lifted bodies all have this height in metres.
 STANDARD_HEIGHT = 1.70
 

@@ -9,6 +9,7 @@ import numpy as np
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.calibration.upright import quarter_turns, turned
 from mdvpose_ros.detect.detector import Detector
+from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import CameraPose, Frame
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.skeleton import layout_named
@@ -20,10 +21,11 @@ class Stillness:
     def __init__(self) -> None:
         self._last: Array | None = None
 
-    def repeats(self, image: Array) -> bool:
+    def check(self, image: Array) -> None:
         last, self._last = self._last, image
         # A few rows settle it for nearly every live image.
-        return last is not None and all(np.array_equal(image[::n], last[::n]) for n in (64, 1))
+        if last is not None and all(np.array_equal(image[::n], last[::n]) for n in (64, 1)):
+            raise InputError("the image is the same as the last, so the camera may be frozen")
 
 
 def watch(

@@ -9,11 +9,11 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array, Floats1, Floats2, Floats3
 from mdvpose_ros.frame import SECOND
-from mdvpose_ros.fuse.horizon import ANKLE_HEIGHT
 from mdvpose_ros.fuse.person import Person
 from mdvpose_ros.fuse.world import SIZE_SIGMA, Place
 from mdvpose_ros.numerics import triples as t
 from mdvpose_ros.numerics.compiled import inner, kernel
+from mdvpose_ros.skeleton import ANKLE_HEIGHT
 
 # Sizes over the standard one, as one view judges them: most people's, and everyone else's.
 ADULT_SIGMA, OTHER_MEAN, OTHER_SIGMA, OTHER_SHARE = 0.055, 0.78, 0.15, 0.22

@@ -6,9 +6,9 @@ import numpy as np
 
 from mdvpose_ros.arrays import Array
 from mdvpose_ros.geometry.rotations import rigid, unit
+from mdvpose_ros.skeleton import ANKLE_HEIGHT
 
 ANKLES, THORAX = [3, 6], 8
-ANKLE_HEIGHT = 0.08
 MEMORY = 90  # ticks
 
 

@@ -12,11 +12,11 @@ from itertools import islice
 from statistics import median_low
 
 from mdvpose_ros.frame import SECOND, Frame
+from mdvpose_ros.sync.synchronizer import MAX_AGE
 
 LOOK_AHEAD = 256  # frames
 STEP = SECOND // 4  # the clock goes this far on any camera's word
 LAG = 3 * SECOND // 10  # stamps that are this close are of one clock
-MAX_AGE = SECOND
 MAX_LONE_STEP = 10 * SECOND  # on the word of a frame that no other bears out
 VOTES = 5  # frames of one camera that settle where the clock starts, or that it went back
 MAX_CAMERAS = 1024

@@ -120,8 +120,7 @@ class CameraNode(BaseNode):
             raise InputError("another camera node has this name")
         start = time.monotonic()
         image, stamp, frame_id = self._decode(message), stamp_of(message), message.header.frame_id
-        if self._stillness.repeats(image):
-            raise InputError("the image is the same as the last, so the camera may be frozen")
+        self._stillness.check(image)
         known = self._calibration.of((image.shape[1], image.shape[0]), stamp, frame_id)
         settings = self._settings
         frame, image = watch(self._detect, image, settings.name, stamp, settings.rotation, *known)

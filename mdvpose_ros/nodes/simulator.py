@@ -6,6 +6,7 @@ from collections import deque
 from collections.abc import Iterable
 from typing import Any
 
+from geometry_msgs.msg import TransformStamped
 from rosgraph_msgs.msg import Clock
 from tf2_msgs.msg import TFMessage
 
@@ -13,8 +14,7 @@ from mdvpose_ros.frame import SECOND, Frame
 from mdvpose_ros.messages.reading import read_pose
 from mdvpose_ros.msg import Keypoints
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS, BaseNode
-from mdvpose_ros.nodes.messages import from_frame, header
-from mdvpose_ros.nodes.transforms import transform
+from mdvpose_ros.nodes.messages import from_frame, header, write_pose
 
 STEP = SECOND // 200
 
@@ -39,9 +39,11 @@ class SimulatorNode(BaseNode):
             message = from_frame(frame, f"{frame.camera}_optical")
             self._keypoints.publish(message)
             if frame.pose:
-                names = frame.pose.world, message.header.frame_id
+                item = TransformStamped(child_frame_id=message.header.frame_id)
+                item.header, place = header(frame.stamp, frame.pose.world), item.transform
                 values = read_pose(message.pose.position, message.pose.orientation)
-                self._tf.publish(TFMessage(transforms=[transform(*names, frame.stamp, values)]))
+                write_pose(place.translation, place.rotation, values)
+                self._tf.publish(TFMessage(transforms=[item]))
         self._time += STEP
         self._ticker.publish(Clock(clock=header(self._time).stamp))
         self.finished = self._time > self._end

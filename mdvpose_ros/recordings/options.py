@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field
 
 from mdvpose_ros.frame import MAX_PIXELS
 from mdvpose_ros.schema import Schema
+from mdvpose_ros.settings import LOWER
 
 
 def _split(pattern: str) -> BeforeValidator:
@@ -21,7 +22,6 @@ def _split(pattern: str) -> BeforeValidator:
     return BeforeValidator(split)
 
 
-_LOWER = BeforeValidator(lambda text: str(text).strip().lower())
 _LISTED = BeforeValidator(lambda paths: [paths] if isinstance(paths, str | Path) else paths)
 Side = Annotated[int, Field(ge=1, le=MAX_PIXELS)]
 Units = Literal["", "m", "cm", "mm"]
@@ -30,8 +30,8 @@ Up = Literal["", "x", "y", "z", "-x", "-y", "-z", "cameras"]
 
 class InputOptions(Schema):
     calibration: Annotated[tuple[Path, ...], _LISTED] = ()
-    units: Annotated[Units, _LOWER] = ""
-    up: Annotated[Up, _LOWER] = ""
+    units: Annotated[Units, LOWER] = ""
+    up: Annotated[Up, LOWER] = ""
     cameras: Annotated[tuple[str, ...], _split(",")] = ()
     topics: Annotated[tuple[str, ...], _split(",")] = ()
     fps: float | None = Field(None, ge=0.1, le=1000)

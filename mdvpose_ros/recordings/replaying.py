@@ -13,7 +13,7 @@ from mdvpose_ros.calibration.transform_tree import TransformTree
 from mdvpose_ros.detect.watching import Stillness
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND, Frame
-from mdvpose_ros.io.clock import LOOK_AHEAD, MAX_AGE, STEP, with_arrivals
+from mdvpose_ros.io.clock import LOOK_AHEAD, STEP, with_arrivals
 from mdvpose_ros.messages.calibration import TF_WAIT_S, CameraCalibration, add_transforms
 from mdvpose_ros.messages.images import to_rgb
 from mdvpose_ros.messages.reading import stamp_of, to_frame
@@ -21,6 +21,7 @@ from mdvpose_ros.recordings.bags import Bag, Record
 from mdvpose_ros.recordings.shots import Arrival, Shot
 from mdvpose_ros.recordings.survey import INFO, KEYPOINTS, TF
 from mdvpose_ros.settings import CameraSettings
+from mdvpose_ros.sync.synchronizer import MAX_AGE
 
 MAX_HELD = 500_000_000  # bytes that wait for their tf
 Note = Callable[[str], object]
@@ -62,8 +63,7 @@ class Replay:
             return to_frame(message)
         name, settings, known = self._cameras[record.topic]
         image, stamp = to_rgb(message), stamp_of(message)
-        if self._stillness[name].repeats(image):
-            raise InputError("the image is the same as the last, so the camera may be frozen")
+        self._stillness[name].check(image)
         size = image.shape[1], image.shape[0]
         Frame(name, stamp, size, "coco17", np.zeros((0, 17, 3)))  # refused now, not by a detector
         return Shot(name, stamp, image, settings, *known.of(size, stamp, message.header.frame_id))

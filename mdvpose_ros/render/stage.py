@@ -11,12 +11,12 @@ from mdvpose_ros.arrays import Array
 from mdvpose_ros.detect.overlay import YELLOW, draw_lines
 from mdvpose_ros.geometry.rotations import optical_from_angles
 from mdvpose_ros.io.video import cv2
+from mdvpose_ros.skeleton import ANKLE_HEIGHT
 
 SIDE = 768  # pixels
 FOCAL, FILL = 1.7, 0.43  # of the side: the focal length, and the most from the middle to a joint
 NEAREST, FARTHEST = 5.0, 150.0  # metres from the middle to the eye
 APART = 40.0  # metres from the usual place beyond which someone does not widen the view
-ANKLE = 0.08  # metres above the floor
 EASE_S, TURN = 0.7, 0.12  # how quickly the view follows; radians a second
 _CORNERS = np.array([[-0.5, -0.3, 1], [0.5, -0.3, 1], [0.5, 0.3, 1], [-0.5, 0.3, 1]]) * 0.4
 FRUSTUM = np.stack(
@@ -74,7 +74,7 @@ class Stage:
         places = np.array([drawing.lines[0, 0] for drawing in drawings])
         usual = places[np.linalg.norm(places - np.median(places, 0), axis=1).argmin()]
         near = [d.lines for d in drawings if np.linalg.norm(d.lines[0, 0] - usual) < APART]
-        floor = float(np.median([lines[..., 2].min() for lines in near])) - ANKLE
+        floor = float(np.median([lines[..., 2].min() for lines in near])) - ANKLE_HEIGHT
         afresh = self._middle is None or np.linalg.norm(usual - self._middle) > 2 * self._distance
         ease = 1 if afresh else 1 - np.exp(-step / EASE_S)
         self._floor += (floor - self._floor) * ease
