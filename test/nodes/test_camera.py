@@ -16,6 +16,7 @@ from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
 from mdvpose_ros.io.video import Video
 from mdvpose_ros.messages.reading import stamp_of, to_frame
+from mdvpose_ros.nodes import calibration
 from mdvpose_ros.nodes.base import KEYPOINTS_QOS
 from mdvpose_ros.nodes.messages import from_bgr, header, write_pose
 from mdvpose_ros.rig import NodeSpec, Rig
@@ -62,7 +63,7 @@ def transform(parent, child, stamp, *values):
 
 
 @pytest.mark.parametrize("qos", [1, qos_profile_sensor_data], ids=["reliable", "best_effort"])
-def test_adds_intrinsics_and_pose_as_they_become_known(graph, picture, qos):
+def test_adds_intrinsics_and_pose_as_they_become_known(graph, picture, qos, monkeypatch):
     bench = Bench(graph, picture, qos)
     bench.send(1)
     frame = bench.answer(1)
@@ -84,7 +85,9 @@ def test_adds_intrinsics_and_pose_as_they_become_known(graph, picture, qos):
     assert any("does not connect" in reason for reason in bench.node.dropped)
 
     tf.publish(transform("map", "car", 5 * SECOND, 10, 0, 0, 0, 0, 0, 1))
-    graph.drain()
+    graph.until(lambda: "map" in bench.node._calibration._tree.ancestors("a_optical"))
+    assert calibration.TF_WAIT_S >= 0.15  # for tf at 10 Hz that is 50 ms late
+    monkeypatch.setattr(calibration, "TF_WAIT_S", 10)  # this test may itself be kept waiting
     bench.send(5 * SECOND + SECOND // 20)
     late = time.monotonic() + 0.05
     graph.until(lambda: time.monotonic() > late)

@@ -66,7 +66,7 @@ def test_nv24_big_endian_and_twelve_bits():
     decode, yuv = ImageDecoder(), cv2.cvtColor(RGB, cv2.COLOR_RGB2YUV)
     assert_shows(decode(message("nv24", np.vstack([yuv[..., 0], yuv[..., 1:].reshape(96, 64)]))))
     assert_shows(decode(message("rgb16", (RGB * np.uint16(256)).astype(">u2"), is_bigendian=1)))
-    assert_shows(decode(message("rgb16", RGB * np.uint16(16))))
+    assert_shows(decode(message("rgb16", RGB.astype("<u2") * 16)))
 
 
 @pytest.mark.parametrize(
