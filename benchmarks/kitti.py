@@ -13,8 +13,8 @@ from mdvpose_ros.frame import SECOND, CameraPose, Frame
 from mdvpose_ros.geometry.camera import Intrinsics
 from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL, rigid, unit
 from mdvpose_ros.pipeline import Pipeline
-from mdvpose_ros.settings import LiftSettings, SyncSettings
-from mdvpose_ros.sync.synchronizer import Synchronizer
+from mdvpose_ros.settings import LiftSettings
+from mdvpose_ros.sync.synchronizer import Tick
 
 
 def measure(path):
@@ -24,17 +24,11 @@ def measure(path):
     for keypoints, matrix, location in zip(
         data["keypoints"], data["K"], data["location"], strict=True
     ):
-        lens, stamps = (
-            Intrinsics(matrix.astype(float)),
-            range(SECOND, 3 * SECOND // 2, SECOND // 30),
-        )
-        arrivals = [
-            (Frame("car", s, (1242, 375), "coco17", keypoints[None], lens, pose), s) for s in stamps
-        ]
-        pipeline = Pipeline(LiftSettings())
-        people = [pipeline.step(tick) for tick in Synchronizer(SyncSettings()).replay(arrivals)][
-            -1
-        ].people
+        lens, pipeline = Intrinsics(matrix.astype(float)), Pipeline(LiftSettings())
+        # Not through the synchronizer, which would take one repeated image for a frozen camera.
+        for stamp in range(SECOND, 3 * SECOND // 2, SECOND // 30):
+            frame = Frame("car", stamp, (1242, 375), "coco17", keypoints[None], lens, pose)
+            people = pipeline.step(Tick(stamp, (frame,), ("car",))).people
         if not people:
             errors.append((np.inf, np.inf))
             continue

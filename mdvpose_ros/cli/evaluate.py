@@ -14,6 +14,8 @@ from mdvpose_ros.errors import InputError
 
 
 def main(arguments: Namespace) -> None:
+    if arguments.input.suffix.lower() == ".npz":
+        raise InputError("name the skeleton stream first, and the truth file after --truth")
     if arguments.truth:
         print(json.dumps(_stream(arguments.input, arguments.truth)))
     elif ".jsonl" in arguments.input.name.lower():

@@ -119,7 +119,7 @@ def _cameras(add: Add) -> None:
     forms = "camera_info YAML or INI, Kalibr YAML, or Anipose, Pose2Sim or Caliscope TOML"
     add("--calibration", type=Path, action="append", metavar="FILE", help=f"{forms}; may repeat")
     add("--units", help="of the calibration's positions: m, cm or mm")
-    add("--up", help="in the calibration: an axis such as z or -y, or `cameras` to judge by them")
+    add("--up", help="in the calibration: an axis, as in --up=-y, or `cameras` to judge by them")
     add("--cameras", metavar="NAMES", help="for the videos, folders or topics in turn, with commas")
     add("--topics", help="the image topics to use, with commas (default: one for each camera)")
     add("--world-frame", help="the world that camera poses must be in (default: map)")
@@ -162,6 +162,10 @@ def guarded(action: Callable[[], object]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments = parser().parse_args(argv)
+    arguments, rest = parser().parse_known_args(argv)
+    if rest and ("inputs" not in arguments or any(word.startswith("-") for word in rest)):
+        parser().error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:  # inputs that come after an option
+        arguments.inputs += map(Path, rest)
     module = f"mdvpose_ros.cli.{arguments.command}"
     return guarded(lambda: importlib.import_module(module).main(arguments))

@@ -16,6 +16,7 @@ from mdvpose_ros.recordings.inputs import Inputs
 from mdvpose_ros.recordings.request import Request
 from mdvpose_ros.recordings.run import Run
 from mdvpose_ros.results.files import result_writer
+from mdvpose_ros.results.trc import companions
 
 Arrivals = Iterable[tuple[Frame, int]]
 
@@ -36,7 +37,12 @@ def main(arguments: Namespace) -> None:
         for scene in run.scenes(frames):
             for write in writers:
                 write(scene)
-    print(f"{', '.join(map(str, outputs))}: " + "\n  ".join(run.summary()), file=sys.stderr)
+    lines = run.summary()
+    for path in outputs:
+        if path.suffix.lower() == ".trc" and (others := companions(path)):
+            names = ", ".join(other.name for other in others[:8]) + ", ..." * (len(others) > 8)
+            lines.append(f"{path} has the person who is seen best; the others are in {names}")
+    print(f"{', '.join(map(str, outputs))}: " + "\n  ".join(lines), file=sys.stderr)
 
 
 def _saved(arrivals: Arrivals, write: Callable[[str], object]) -> Iterator[tuple[Frame, int]]:

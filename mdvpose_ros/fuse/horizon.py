@@ -10,11 +10,15 @@ from mdvpose_ros.skeleton import ANKLE_HEIGHT
 
 ANKLES, THORAX = [3, 6], 8
 MEMORY = 90  # ticks
+REACH = 2.0  # metres between feet at which they tell as much of the tilt as the bodies do
 
 
 class Horizon:
+    """Up is along the bodies, and square to the ground that their feet have covered."""
+
     def __init__(self) -> None:
         self._up, self._feet, self._ticks = np.array([0.0, -1, 0]), np.array([0.0, 1.5, 0]), 0
+        self._axis, self._spread = self._up, np.zeros((3, 3))
 
     def update(self, bodies: Array) -> None:
         """Learn from bodies (N, 17, 3) in the optical frame. Those who lie down are no guide."""
@@ -25,8 +29,12 @@ class Horizon:
             gain = 1 / min(self._ticks, MEMORY)
             ankles = bodies[standing][:, ANKLES]
             lower = ankles[np.arange(len(ankles)), (ankles @ self._up).argmin(1)]
-            self._up = unit(self._up + gain * (axes[standing].mean(0) - self._up))
-            self._feet += gain * (lower.mean(0) - ANKLE_HEIGHT * self._up - self._feet)
+            feet = lower - ANKLE_HEIGHT * self._up
+            self._axis = self._axis + gain * (axes[standing].mean(0) - self._axis)
+            self._feet += gain * (feet.mean(0) - self._feet)
+            feet -= self._feet
+            self._spread += gain * (feet.T @ feet / len(feet) - self._spread)
+            self._up = unit(np.linalg.solve(np.eye(3) + self._spread / REACH**2, self._axis))
 
     def root_from_camera(self) -> Array:
         """The root is on the ground below the camera, with x ahead and z up."""

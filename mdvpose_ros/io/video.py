@@ -88,6 +88,8 @@ def open_webcam(webcam: str) -> Any:
 @contextmanager
 def video_writer(path: Path, rate: float) -> Iterator[Callable[[Array], None]]:
     """A function that adds a BGR image. The file appears when the block succeeds."""
+    if path.suffix.lower() not in (".mp4", ".mov", ".mkv", ".avi"):
+        raise InputError(f"cannot write {path}; name an .mp4")
     writer = cv2.VideoWriter()
 
     def write(image: Array) -> None:

@@ -44,6 +44,11 @@ class Inputs(ExitStack):
                 video = path in request.paths[Kind.VIDEO]
                 (self._open_video if video else self._open_keypoints)(name, path)
             self.sources += [read_keypoints(path, not shown) for path in request.paths[Kind.STREAM]]
+            if request.options.cameras and not (self._files or self.rates):
+                raise InputError(
+                    "--cameras names videos, folders or image topics; these keypoints have their "
+                    "own names, which any calibration must use too"
+                )
         except BaseException:
             self.close()
             raise

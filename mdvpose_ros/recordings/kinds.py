@@ -38,6 +38,10 @@ def kind_of(path: Path) -> Kind:
         raise InputError(f"{path} is a ROS 1 bag; run: rosbags-convert --src FILE --dst FOLDER")
     if suffix in (".toml", ".ini"):
         raise InputError(f"{path} is a calibration; put --calibration before it")
+    if suffix in (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"):
+        raise InputError(f"{path} is a still image; people are followed over time, so give a video")
+    if suffix in (".csv", ".trc") or b'"root_from"' in _start(path):
+        raise InputError(f"{path} looks like a result, not an input; see `mdvpose render`")
     if suffix in BAG_SUFFIXES:
         return Kind.BAG
     if suffix in (".yaml", ".yml"):
@@ -52,10 +56,17 @@ def kind_of(path: Path) -> Kind:
     )
 
 
-def _starts_as_stream(path: Path) -> bool:
+def _start(path: Path) -> bytes:
+    """Of a file of JSON objects. Empty for any other, and for a pipe, which is read just once."""
+    if not path.is_file():
+        return b""
     with path.open("rb") as file:
         start = file.read(1 << 16).lstrip(b"\xef\xbb\xbf \t\r\n")
-    return start.startswith(b"{") and b'"layout"' in start.lower()
+    return start.lower() if start.startswith(b"{") else b""
+
+
+def _starts_as_stream(path: Path) -> bool:
+    return b'"layout"' in _start(path)
 
 
 def file_names(paths: Sequence[Path]) -> list[str]:

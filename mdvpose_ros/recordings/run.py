@@ -19,6 +19,7 @@ class Run:
         self._request = request
         self._synchronizer, self._pipeline = Synchronizer(request.rig), Pipeline(request.rig)
         self._ticks = self._frames = self._tracks = self._skeletons = self._relative = 0
+        self._shared = self._apart = 0  # ticks: two cameras saw one person, or only different ones
         self._ailments: Counter[tuple[str, str]] = Counter()  # ticks, by camera and cause
 
     def scenes(self, arrivals: Iterable[tuple[Frame, int]]) -> Iterator[Scene]:
@@ -39,6 +40,11 @@ class Run:
                 f"{self._relative} of {self._skeletons} skeletons are relative to a camera, "
                 f"since no camera with a pose in {self._request.rig.world_frame!r} saw them"
             )
+        if self._apart > max(10 * self._shared, self._ticks / 2):
+            lines.append(
+                "the cameras saw people at once, but hardly ever the same one; if their views "
+                "overlap, people are told twice, so check each camera's calibration and timing"
+            )
         lines += self._request.remarks()
         dropped = self._synchronizer.dropped + self._pipeline.dropped
         lines += [f"{count} not used: {reason}" for reason, count in dropped.items()]
@@ -50,6 +56,9 @@ class Run:
         self._tracks = max([self._tracks, *(person.id for person in scene.people)])
         self._skeletons += len(scene.people)
         self._relative += sum(person.relative for person in scene.people)
+        shared = any(len(person.views) > 1 for person in scene.people)
+        self._shared += shared
+        self._apart += not shared and len({person.views for person in scene.people}) > 1
         ailing = [(each.camera, each.cause) for each in scene.health if each.state != OK]
         for key in (*ailing, *scene.faults.items()):
             if key in self._ailments or len(self._ailments) < MAX_NOTES:

@@ -43,7 +43,7 @@ def pictures(
 ) -> Iterator[Array]:
     """BGR images."""
     stage, feeds, start = Stage(), [_Feed(source, wall) for source in sources], None
-    for moment in _steady(moments):
+    for moment in _with_empty_ends(moments, feeds):
         start = moment.stamp if start is None else start
         for feed in feeds:
             feed.advance(moment.stamp)
@@ -58,6 +58,20 @@ def pictures(
         title += f", and {moment.unplaced} more unplaced" * (moment.unplaced > 0)
         picture = titled(stage.draw(drawings, moment.cameras, seconds), title)
         yield np.hstack([wall.draw(moment.stamp), picture])
+
+
+def _with_empty_ends(moments: Iterable[Moment], feeds: list[_Feed]) -> Iterator[Moment]:
+    """A table starts with its first person and ends with its last, but the inputs are longer."""
+    moments, step = iter(moments), SECOND // RATE
+    if not (first := next(moments, None)):
+        return
+    start = min((feed.next[0].stamp for feed in feeds if feed.next), default=first.stamp)
+    lead, last = [Moment(start, {}, [])] * (start < first.stamp - step), first
+    for last in _steady(chain(lead, [first], moments)):
+        yield last
+    for stamp in range(last.stamp + step, last.stamp + MAX_PAUSE, step):
+        if any(feed.next for feed in feeds):
+            yield Moment(stamp, {}, last.cameras)
 
 
 def _steady(moments: Iterable[Moment]) -> Iterator[Moment]:
@@ -80,15 +94,15 @@ def _steady(moments: Iterable[Moment]) -> Iterator[Moment]:
 class _Feed:
     def __init__(self, source: Iterable[Arrival], wall: Wall) -> None:
         self._source, self._wall = iter(source), wall
-        self._next = next(self._source, None)
+        self.next = next(self._source, None)
 
     def advance(self, now: int) -> None:
-        while self._next and min((item := self._next[0]).stamp, self._next[1]) <= now + SLACK:
+        while self.next and min((item := self.next[0]).stamp, self.next[1]) <= now + SLACK:
             if isinstance(item, Frame):
                 self._wall.show(item.camera, item.stamp, None, item)
             else:
                 self._wall.show(item.camera, item.stamp, _upright(item), None)
-            self._next = next(self._source, None)
+            self.next = next(self._source, None)
 
 
 def _upright(shot: Shot) -> Array:

@@ -36,7 +36,9 @@ def moment(stamp: int, told: Iterable[Told], root_from: Mapping[str, Array]) -> 
         for each in (*(p.joints for p in people), *frames.values())
     ):
         raise InputError("a position is not finite")
-    frames |= {person.frame: np.eye(4) for person in people if not person.relative}
+    frames |= {
+        person.frame: np.eye(4) for person in people if not person.relative or person.frame == ROOT
+    }
     if people and not frames:
         frames[people[0].frame] = rigid(BODY_FROM_OPTICAL, np.zeros(3))
     placed = {

@@ -6,6 +6,7 @@ import csv
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
@@ -14,11 +15,12 @@ import orjson
 
 from mdvpose_ros.errors import InputError
 from mdvpose_ros.frame import SECOND
+from mdvpose_ros.geometry.rotations import BODY_FROM_OPTICAL
 from mdvpose_ros.io.lines import line_writer, read_lines
 from mdvpose_ros.io.records import numbers, require
 from mdvpose_ros.io.streams import read_time
 from mdvpose_ros.results.moments import Moment, Told, moment
-from mdvpose_ros.scene import Scene
+from mdvpose_ros.scene import ROOT, Scene, Skeleton
 from mdvpose_ros.skeleton import JOINTS
 
 PLACES = [f"{joint}_{axis}" for joint in JOINTS for axis in "xyz"]
@@ -31,7 +33,7 @@ COLUMNS = (
 @contextmanager
 def csv_writer(path: Path) -> Iterator[Callable[[Scene], None]]:
     def add(scene: Scene) -> None:
-        for person in scene.people:
+        for person in (_upright(each, scene) for each in scene.people):
             sigmas = np.sqrt(person.covariance.trace(0, 1, 2))
             values = [[person.existence, person.height, person.heading], person.velocity]
             row = np.concatenate([*values, person.joints.ravel(), sigmas]).round(5)
@@ -42,6 +44,16 @@ def csv_writer(path: Path) -> Iterator[Callable[[Scene], None]]:
     with line_writer(path) as write:
         write(",".join(COLUMNS))
         yield add
+
+
+def _upright(person: Skeleton, scene: Scene) -> Skeleton:
+    """In the root frame if they were in a camera's, since a table has no place for the root."""
+    if not person.relative or (joints := scene.in_root(person)) is None:
+        return person
+    turn, angle = scene.root_from[person.frame][:3, :3], person.heading
+    x, y, _ = turn @ BODY_FROM_OPTICAL.T @ [np.cos(angle), np.sin(angle), 0]
+    motion = {"velocity": turn @ person.velocity, "heading": np.arctan2(y, x)}
+    return replace(person, frame=ROOT, joints=joints, **motion)
 
 
 def _cell(text: str) -> str:

@@ -34,7 +34,7 @@ class _Track:
     spool: Path  # its rows, since the header must count them
     first: int
     last: int
-    seen: int = 0  # ticks times cameras
+    seen: float = 0  # over the ticks: cameras, over the metres by which its place may be off
     rows: list[str] = field(default_factory=list)
 
     def flush(self) -> None:
@@ -45,7 +45,7 @@ class _Track:
 
 @contextmanager
 def trc_writer(path: Path, rate: float) -> Iterator[Callable[[Scene], None]]:
-    """The person who is seen most goes in `path`, and each other in `NAME.idN.trc` beside it."""
+    """The person who is seen best goes in `path`, and each other in `NAME.idN.trc` beside it."""
     tracks: dict[int, _Track] = {}
     unwritten: dict[int, _Track] = {}
     start, ticks = None, 0
@@ -63,7 +63,8 @@ def trc_writer(path: Path, rate: float) -> Iterator[Callable[[Scene], None]]:
             for tick in range(track.last + 1, ticks + 1):
                 cells = ROW % tuple((joints @ Y_UP_FROM_Z_UP.T).flat) if tick == ticks else GAP
                 track.rows.append(f"{tick}\t{seconds - (ticks - tick) / rate:.5f}{cells}\n")
-            track.last, track.seen = ticks, track.seen + len(person.views)
+            track.last = ticks
+            track.seen += len(person.views) / np.sqrt(person.covariance[0].trace())
         while unwritten and not ticks % 100:
             unwritten.popitem()[1].flush()
 

@@ -6,9 +6,10 @@ import sys
 import numpy as np
 import pytest
 import torch
-from support import one_walker, run
+from support import changed, one_walker, run
 
 from mdvpose_ros.cli.main import main
+from mdvpose_ros.frame import CameraPose
 from mdvpose_ros.io import streams
 from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
@@ -43,6 +44,31 @@ def test_a_failed_run_keeps_the_old_output_and_the_input(source, tmp_path, capsy
     assert main(["process", str(source), "-o", str(source)]) == 1
     assert (output.read_text(), source.read_text()) == ("earlier", text)
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_result_or_a_picture_is_no_input_and_a_stream_keeps_its_names(source, tmp_path, capsys):
+    assert main(["process", str(source), f"-o{tmp_path}/a.jsonl", f"-o{tmp_path}/a.csv"]) == 0
+    (tmp_path / "a.png").touch()
+    for words, cause in (
+        (["process", f"{tmp_path}/a.jsonl"], "looks like a result"),
+        (["process", f"{tmp_path}/a.csv"], "looks like a result"),
+        (["process", f"{tmp_path}/a.png"], "still image"),
+        (["process", str(source), "--cameras=b,a"], "their own names"),
+        (["render", f"{tmp_path}/a.csv"], "name an .mp4"),
+    ):
+        assert main([*words, f"-o{tmp_path}/b.gif"]) == 1 and cause in capsys.readouterr().err
+
+
+def test_cameras_that_never_agree_are_pointed_out(tmp_path, rng, capsys):
+    arrivals = one_walker("pose", "pose").record(rng)
+    shift = np.pad([[4.0], [0], [2]], ((0, 1), (3, 0)))
+    wrong = changed(
+        arrivals, lambda f: {"pose": CameraPose(f.pose.world_from_camera + shift)}, "cam1"
+    )
+    for given in (arrivals, wrong):
+        write_lines(tmp_path / "in.jsonl", (streams.keypoint_line(*pair) for pair in given))
+        assert main(["process", f"{tmp_path}/in.jsonl", f"-o{tmp_path}/a.csv"]) == 0
+        assert ("hardly ever the same one" in capsys.readouterr().err) == (given is wrong)
 
 
 def test_runs_the_dstformer(source, tmp_path):

@@ -55,6 +55,7 @@ def test_calibrated_videos_become_a_person_in_the_world_and_a_movie(data, clips,
         ("process cam03.mp4 -o a.csv --calibration gone.toml", "calibration not found"),
         ("process . -o a.csv", "name the videos"),
         ("render cam03.mp4 -o a.mp4", "is no result"),
+        ("process -o a.csv cam03.mp4 --search=2 cam03.mp4", "given twice"),
     ],
 )
 def test_mistakes_are_named(clips, tmp_path, capsys, line, cause):

@@ -3,8 +3,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import stroller
 
-from mdvpose_ros.render.movie import _steady
+from mdvpose_ros.frame import Frame
+from mdvpose_ros.render.movie import _steady, pictures
 from mdvpose_ros.render.stage import SIDE, Drawing, Stage
+from mdvpose_ros.render.wall import Wall
 from mdvpose_ros.results.moments import Moment
 from mdvpose_ros.skeleton import BONES
 
@@ -24,6 +26,14 @@ def test_people_and_the_floor_under_them_stay_in_view_even_if_the_root_jumps(see
         pixels = stage.project(np.vstack([soles, *(BODY + place for place in places)]))
         assert pixels.min() > 28 and pixels.max() < SIDE - 10
         assert (image[..., 2] > 200).any()
+
+
+def test_a_tables_video_is_as_long_as_its_inputs():
+    nobody = np.zeros((0, 17, 3))
+    stamps = range(0, 2 * 10**9, 10**8)
+    source = [(Frame("a", stamp, (64, 48), "coco17", nobody), stamp) for stamp in stamps]
+    moments = [Moment(stamp, {1: BODY}, []) for stamp in stamps[8:12]]
+    assert len(list(pictures(moments, [source], Wall({"a": (64, 48)})))) == 58
 
 
 def test_pictures_keep_real_time_and_skip_long_pauses():
