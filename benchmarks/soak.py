@@ -3,8 +3,8 @@
     python benchmarks/soak.py [--minutes 60]
 
 Frames go through the synchronizer, the pipeline and the lifting node's messages. The exit status is
-1 if memory, the time of a tick or the set of tf frames grew over the second half of the run. A
-computer's own speed drifts, so each part's last ticks are also timed on a node that is new.
+1 if memory or the set of tf frames grew over the second half of the run, or if ticks became slower.
+A computer's own speed drifts, so that is judged in one further minute, side by side with a new node.
 """
 
 import argparse
@@ -12,7 +12,7 @@ import gc
 import os
 import time
 from dataclasses import replace
-from itertools import groupby
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -33,9 +33,8 @@ from mdvpose_ros.sim.stage import EPOCH
 from mdvpose_ros.sync.synchronizer import Synchronizer
 
 PASSERS_BY_PER_S, STAY_S = 5000 / 3600, 5
-NEW_S = 20  # for which the new node runs; it is timed in the second half
 NAME_S, ACT_S = 4, 10  # for which a camera keeps a name; of the scene that is filmed at once
-MAX_GROWTH = {"megabytes": 0.02, "objects": 0.02, "over_new": 0.05, "tf_frames": 0.02}
+FLAT = ("megabytes", "objects", "tf_frames")
 
 
 class Row(NamedTuple):
@@ -44,7 +43,6 @@ class Row(NamedTuple):
     megabytes: float  # resident
     objects: int  # of Python's
     tick_ms: float  # median
-    over_new: float  # the time of a tick, over that of a new node
     tf_frames: int  # so far
 
 
@@ -88,40 +86,52 @@ class Node:
         return roster.scene, tf
 
 
-def soak(seconds, parts, rate=30):
-    """A row for each of so many equal parts of the run."""
-    old, frames, tracks, span = Node(), set(), 0, seconds * SECOND // parts
-    ticks = Synchronizer(SyncSettings(rate=rate)).replay(arrivals(seconds))
-    for part, group in groupby(ticks, lambda t: min(max(t.stamp - EPOCH, 0) // span, parts - 1)):
-        new, old.times = Node(), []
-        for count, tick in enumerate(group):
-            both = [old, new][: 1 + (tick.stamp > EPOCH + (part + 1) * span - NEW_S * SECOND)]
-            scene, tf = {node: node.step(tick) for node in both[:: 1 if count % 2 else -1]}[old]
+def ticks_of(seconds, rate=30):
+    return Synchronizer(SyncSettings(rate=rate)).replay(arrivals(seconds))
+
+
+def soak(node, ticks, parts, seconds):
+    """A row for each of so many `parts` of so many `seconds`."""
+    frames, tracks, looked = set(), 0, 0
+    for part in range(1, parts + 1):
+        node.times, end = [], EPOCH + part * seconds * SECOND
+        for tick in takewhile(lambda tick, end=end: tick.stamp < end, ticks):
+            scene, tf = node.step(tick)
             tracks = max([tracks, *(person.id for person in scene.people)])
-            if tf and not count % (rate // 5):  # a frame lasts for 0.3 s or more
-                read = typestore().deserialize_cdr(tf, "tf2_msgs/msg/TFMessage")
+            if tf and tick.stamp - looked >= SECOND // 5:  # a frame lasts for 0.3 s or more
+                read, looked = typestore().deserialize_cdr(tf, "tf2_msgs/msg/TFMessage"), tick.stamp
                 frames |= {item.child_frame_id for item in read.transforms}
-        timed = NEW_S * rate // 2
-        over_new = np.median(np.divide(old.times[-timed:], new.times[-timed:]))
-        del new, both
         gc.collect()
         pages = int(Path("/proc/self/statm").read_text().split()[1])
         memory = round(pages * os.sysconf("SC_PAGESIZE") / 1e6), len(gc.get_objects())
-        named = 4 + 4 * seconds * (part + 1) // parts // NAME_S
-        times = np.round([np.median(old.times), over_new], 2).tolist()
-        yield Row(tracks, named, *memory, *times, len(frames))
+        named, spent = 4 + 4 * seconds * part // NAME_S, round(float(np.median(node.times)), 2)
+        yield Row(tracks, named, *memory, spent, len(frames))
+
+
+def over_new(old, ticks):
+    """The time of a tick over that of a new node, once that has seen as many people as it keeps."""
+    new = Node()
+    for count, tick in enumerate(ticks):
+        for node in (old, new) if count % 2 else (new, old):
+            node.step(tick)
+    timed = len(new.times) // 2
+    return np.median(np.divide(old.times[-timed:], new.times[-timed:]))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=int, default=60)
-    rows = []
+    minutes, rows, node = parser.parse_args().minutes, [], Node()
+    ticks = ticks_of(60 * (minutes + 1))
     print(*Row._fields, sep="\t")
     with threadpool_limits(1):
-        for row in soak(60 * parser.parse_args().minutes, 6):
+        for row in soak(node, ticks, 6, 10 * minutes):
             print(*row, sep="\t", flush=True)
             rows.append(row._asdict())
-    grown = [key for key, most in MAX_GROWTH.items() if rows[-1][key] > (1 + most) * rows[2][key]]
+        print(f"A tick takes {(ratio := over_new(node, ticks)):.2f} times a new node's time")
+    grown = [key for key in FLAT if rows[-1][key] > 1.02 * rows[2][key]] + ["tick"] * int(
+        ratio > 1.05
+    )
     raise SystemExit(f"These grew: {', '.join(grown)}" if grown else 0)
 
 

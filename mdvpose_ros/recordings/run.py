@@ -40,9 +40,9 @@ class Run:
                 f"{self._relative} of {self._skeletons} skeletons are relative to a camera, "
                 f"since no camera with a pose in {self._request.rig.world_frame!r} saw them"
             )
-        if self._apart > max(10 * self._shared, self._ticks / 2):
+        if self._apart > max(self._shared, self._ticks / 3):
             lines.append(
-                "the cameras saw people at once, but hardly ever the same one; if their views "
+                "the cameras saw people at once, but seldom the same one; if their views "
                 "overlap, people are told twice, so check each camera's calibration and timing"
             )
         lines += self._request.remarks()

@@ -68,7 +68,7 @@ def test_cameras_that_never_agree_are_pointed_out(tmp_path, rng, capsys):
     for given in (arrivals, wrong):
         write_lines(tmp_path / "in.jsonl", (streams.keypoint_line(*pair) for pair in given))
         assert main(["process", f"{tmp_path}/in.jsonl", f"-o{tmp_path}/a.csv"]) == 0
-        assert ("hardly ever the same one" in capsys.readouterr().err) == (given is wrong)
+        assert ("seldom the same one" in capsys.readouterr().err) == (given is wrong)
 
 
 def test_runs_the_dstformer(source, tmp_path):
