@@ -4,7 +4,7 @@
 
 Frames go through the synchronizer, the pipeline and the lifting node's messages. The exit status is
 1 if memory or the set of tf frames grew over the second half of the run, or if ticks became slower.
-A computer's own speed drifts, so that is judged in one further minute, side by side with a new node.
+A computer's own speed drifts, so that is judged in one further minute, beside a new node.
 """
 
 import argparse
@@ -129,9 +129,8 @@ def main():
             print(*row, sep="\t", flush=True)
             rows.append(row._asdict())
         print(f"A tick takes {(ratio := over_new(node, ticks)):.2f} times a new node's time")
-    grown = [key for key in FLAT if rows[-1][key] > 1.02 * rows[2][key]] + ["tick"] * int(
-        ratio > 1.05
-    )
+    grown = [key for key in FLAT if rows[-1][key] > 1.02 * rows[2][key]]
+    grown += ["tick_ms"] if ratio > 1.05 else []
     raise SystemExit(f"These grew: {', '.join(grown)}" if grown else 0)
 
 
