@@ -10,6 +10,7 @@ from support import changed, one_walker, run
 
 from mdvpose_ros.cli.main import main
 from mdvpose_ros.frame import CameraPose
+from mdvpose_ros.fuse import screening
 from mdvpose_ros.io import streams
 from mdvpose_ros.io.lines import write_lines
 from mdvpose_ros.lift import weights
@@ -71,14 +72,14 @@ def test_cameras_that_never_agree_are_pointed_out(tmp_path, rng, capsys):
         assert ("seldom the same one" in capsys.readouterr().err) == (given is wrong)
 
 
-def test_runs_the_dstformer(source, tmp_path):
+def test_runs_the_dstformer(source, tmp_path, monkeypatch):
+    monkeypatch.setattr(screening, "ODD", np.inf)  # an untrained network's shapes are no bodies
     torch.manual_seed(0)
     config = DSTformerConfig(kind="dstformer", width=16, hidden=16, depth=1, window=9)
     weights.save(weights.build(config), tmp_path / "w.safetensors", {})
     output = tmp_path / "out.jsonl"
     assert main(["process", str(source), f"-o{output}", f"--weights={tmp_path}/w.safetensors"]) == 0
-    # An untrained network's shapes soon get its cameras left out.
-    assert any(json.loads(line)["people"] for line in output.read_text().splitlines())
+    assert json.loads(output.read_text().splitlines()[20])["people"]
 
 
 @pytest.mark.parametrize(("scene", "limit"), [("ptz", 20), ("ptz_exact", 6)])
