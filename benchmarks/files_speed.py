@@ -31,12 +31,6 @@ from mdvpose_ros.results.files import result_writer
 from mdvpose_ros.sim import scenes
 
 
-def cpu(action, *arguments):
-    start = time.process_time()
-    action(*arguments)
-    return time.process_time() - start
-
-
 def measured(action, *arguments):
     """CPU seconds and peak megabytes, in a process of its own."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
@@ -44,7 +38,9 @@ def measured(action, *arguments):
 
 
 def _measure(action, *arguments):
-    seconds = cpu(action, *arguments)
+    start = time.process_time()
+    action(*arguments)
+    seconds = time.process_time() - start
     status = Path("/proc/self/status").read_text()  # getrusage would count the parent's peak too
     return seconds, int(status.split("VmHWM:")[1].split()[0]) / 1024
 
@@ -54,7 +50,7 @@ def read(path):
         deque(chain(*inputs.sources), 0)
 
 
-def write(path, found, laps=1, seconds=0):
+def write(path, found, laps, seconds):
     with result_writer(path, 30) as add:
         for lap, scene in product(range(laps), found):
             add(replace(scene, stamp=scene.stamp + lap * seconds * SECOND))

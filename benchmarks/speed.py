@@ -79,8 +79,9 @@ def tick(arguments):
     for name, (spent, missed) in peers(arguments.peers, stage, arrivals).items():
         print(f"| {name}'s triangulation | {spent:.2f} | {missed:.1f} | {spent / fusion:.1f} |")
     print(f"| Ours: the whole tick | {whole:.2f} | | |")
+    dstformer_ms = runpy.run_path(str(HERE / "lifter_speed.py"))["plain_dstformer_ms"]
     for threads in (1, 2):
-        plain = runpy.run_path(str(HERE / "lifter_speed.py"))["plain_dstformer_ms"]("cpu", threads)
+        plain = dstformer_ms("cpu", threads)
         print(f"| DSTformer, {threads} threads | {plain:.0f} | | {plain / whole:.0f} |")
 
 

@@ -57,6 +57,11 @@ def distance(joints, other):
     return np.linalg.norm(joints - other, axis=-1).mean()
 
 
+def sigmas(person, true):
+    error = person.joints - true
+    return np.einsum("ja,jab,jb->j", error, np.linalg.inv(person.covariance), error)
+
+
 def aligned(joints, target):
     joints, middle = joints - joints.mean(0), target.mean(0)
     turned = joints @ best_rotation(joints, target - middle).T

@@ -162,9 +162,10 @@ def guarded(action: Callable[[], object]) -> int:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    arguments, rest = parser().parse_known_args(argv)
+    root = parser()
+    arguments, rest = root.parse_known_args(argv)
     if rest and ("inputs" not in arguments or any(word.startswith("-") for word in rest)):
-        parser().error(f"unrecognized arguments: {' '.join(rest)}")
+        root.error(f"unrecognized arguments: {' '.join(rest)}")
     if rest:  # inputs that come after an option
         arguments.inputs += map(Path, rest)
     module = f"mdvpose_ros.cli.{arguments.command}"

@@ -44,10 +44,11 @@ class Cdr:
     def numbers(self, values: Any, dtype: str) -> None:
         """A sequence of NumPy type `dtype`, from an array of any shape."""
         if not len(values):
-            return self.count(0)
+            self.count(0)
+            return
         array = np.asarray(values, dtype)
         self.count(array.size)
-        return self.block(array.tobytes(), array.itemsize)
+        self.block(array.tobytes(), array.itemsize)
 
     def header(self, stamp: int, frame: str) -> None:
         self.block(time(stamp))

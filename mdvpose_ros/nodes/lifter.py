@@ -26,7 +26,7 @@ SHED = "the lifter is too slow; a tick is skipped, and only each camera's newest
 
 
 class LifterNode(BaseNode):
-    """A tick's callback only queues it. One task at a time works off whatever has come."""
+    """A tick's callback queues it, and one task at a time works off whatever has come."""
 
     brief = True
 
@@ -66,9 +66,11 @@ class LifterNode(BaseNode):
     def _on_tick(self, first: msg.Tick) -> None:
         queued = bool(self._queue)
         self._queue += [first, *self._waiting()]
-        if not queued and first.cameras:
+        if queued:  # a task is on its way
+            return
+        if first.cameras:
             self.executor.create_task(self._work)
-        elif not queued:  # with no camera alive, a task would cost more than the work
+        else:  # with no camera alive, a task would cost more than the work
             self._work()
 
     def _work(self) -> None:

@@ -40,20 +40,18 @@ def kind_of(path: Path) -> Kind:
         raise InputError(f"{path} is a calibration; put --calibration before it")
     if suffix in (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp"):
         raise InputError(f"{path} is a still image; people are followed over time, so give a video")
-    if suffix in (".csv", ".trc") or b'"root_from"' in _start(path):
+    start = _start(path)
+    stream = b'"layout"' in start
+    if suffix in (".csv", ".trc") or b'"root_from"' in start:
         raise InputError(f"{path} looks like a result, not an input; see `mdvpose render`")
     if suffix in BAG_SUFFIXES:
         return Kind.BAG
     if suffix in (".yaml", ".yml"):
         return Kind.RIG
-    if suffix == ".json" and not _starts_as_stream(path):
+    if suffix == ".json" and not stream:
         return Kind.KEYPOINTS
     streams = (".jsonl", ".ndjson", ".json", ".gz", ".txt")
-    return (
-        Kind.STREAM
-        if suffix in streams or not path.is_file() or _starts_as_stream(path)
-        else Kind.VIDEO
-    )
+    return Kind.STREAM if suffix in streams or not path.is_file() or stream else Kind.VIDEO
 
 
 def _start(path: Path) -> bytes:
@@ -63,10 +61,6 @@ def _start(path: Path) -> bytes:
     with path.open("rb") as file:
         start = file.read(1 << 16).lstrip(b"\xef\xbb\xbf \t\r\n")
     return start.lower() if start.startswith(b"{") else b""
-
-
-def _starts_as_stream(path: Path) -> bool:
-    return b'"layout"' in _start(path)
 
 
 def file_names(paths: Sequence[Path]) -> list[str]:

@@ -70,8 +70,9 @@ def _with_empty_ends(moments: Iterable[Moment], feeds: list[_Feed]) -> Iterator[
     for last in _steady(chain(lead, [first], moments)):
         yield last
     for stamp in range(last.stamp + step, last.stamp + MAX_PAUSE, step):
-        if any(feed.next for feed in feeds):
-            yield Moment(stamp, {}, last.cameras)
+        if not any(feed.next for feed in feeds):
+            return
+        yield Moment(stamp, {}, last.cameras)
 
 
 def _steady(moments: Iterable[Moment]) -> Iterator[Moment]:

@@ -2,7 +2,18 @@
 
 import numpy as np
 import pytest
-from support import cameras, changed, mean_error, nearest, one_walker, run, settled, trio, truth
+from support import (
+    cameras,
+    changed,
+    mean_error,
+    nearest,
+    one_walker,
+    run,
+    settled,
+    sigmas,
+    trio,
+    truth,
+)
 
 from mdvpose_ros.frame import CameraPose
 from mdvpose_ros.fuse.trust import DISOWNED, GARBLED
@@ -44,14 +55,8 @@ def test_slow_cameras_are_not_garbled_and_their_people_are_told_with_more_doubt(
     stage = Stage(trio(), cameras("pose", "pose", delay=delay), 3, mishaps=0)
     scenes = settled(run(stage.record(rng)), 1 + delay, 3)
     assert {(len(scene.people), len(scene.faults)) for scene in scenes} == {(3, 0)}
-    sigmas = [
-        np.einsum("ja,jab,jb->j", error, np.linalg.inv(person.covariance), error)
-        for scene in scenes
-        for actor in stage.actors
-        for person in [nearest(scene, actor)]
-        for error in [person.joints - truth(actor, scene)]
-    ]
-    assert np.mean(np.array(sigmas) < 7.81) > 0.88
+    found = [sigmas(nearest(s, actor), truth(actor, s)) for s in scenes for actor in stage.actors]
+    assert np.mean(np.array(found) < 7.81) > 0.88
 
 
 def test_a_lone_garbled_camera_cannot_see(rng):

@@ -14,6 +14,7 @@ from support import (
     run,
     seconds,
     settled,
+    sigmas,
     stroller,
     trio,
     truth,
@@ -25,11 +26,6 @@ from mdvpose_ros.geometry.rotations import from_rotation_vector, rigid
 from mdvpose_ros.sim.gait import Gait
 from mdvpose_ros.sim.stage import Camera, Stage, aimed, moving, walker
 from mdvpose_ros.skeleton import COCO_MIRROR, LAYOUTS
-
-
-def sigmas(person, true):
-    error = person.joints - true
-    return np.einsum("ja,jab,jb->j", error, np.linalg.inv(person.covariance), error)
 
 
 def test_zoom_that_changes_by_frame_and_a_fisheye(rng):
